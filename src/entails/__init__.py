@@ -1,0 +1,58 @@
+"""Natural language inference that holds together across examples.
+
+The names listed here are the public interface. Every submodule is private, and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from entails._errors import DataError, EntailsError, ModelError, RuleError
+    from entails.evaluation.auditing import audit, compare
+    from entails.evaluation.predicting import Predictions, predict
+    from entails.evaluation.repairing import Repair, repair
+    from entails.evaluation.results import Audit, Comparison
+    from entails.inputs.reading import read_table
+    from entails.inputs.table import Table
+    from entails.logic.loading import load_rules, parse_rules
+    from entails.logic.rules import RuleSet
+    from entails.models.cache import CacheInfo, cache_info, clear_cache
+    from entails.models.judge import Judge, Verdicts
+    from entails.models.loading import load_judge
+    from entails.reports.rendering import render
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that importing the package does not import PyTorch.
+_HOMES = {
+    "_errors": ("DataError", "EntailsError", "ModelError", "RuleError"),
+    "evaluation.auditing": ("audit", "compare"),
+    "evaluation.predicting": ("Predictions", "predict"),
+    "evaluation.repairing": ("Repair", "repair"),
+    "evaluation.results": ("Audit", "Comparison"),
+    "inputs.reading": ("read_table",),
+    "inputs.table": ("Table",),
+    "logic.loading": ("load_rules", "parse_rules"),
+    "logic.rules": ("RuleSet",),
+    "models.cache": ("CacheInfo", "cache_info", "clear_cache"),
+    "models.judge": ("Judge", "Verdicts"),
+    "models.loading": ("load_judge",),
+    "reports.rendering": ("render",),
+}
+
+__all__ = [
+    "Audit", "CacheInfo", "Comparison", "DataError", "EntailsError", "Judge", "ModelError", "Predictions", "Repair",
+    "RuleError", "RuleSet", "Table", "Verdicts", "audit", "cache_info", "clear_cache", "compare", "load_judge",
+    "load_rules", "parse_rules", "predict", "read_table", "render", "repair",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

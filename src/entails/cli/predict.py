@@ -1,0 +1,39 @@
+"""``entails predict``."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import entails
+from entails.cli import options
+from entails.cli.output import check_output, emit_rows
+
+
+def predict(
+    pairs: Annotated[str, Argument(help="A table of pairs, texts or groups; '-' for stdin; or a premise.")],
+    hypothesis: Annotated[str | None, Argument(help="The hypothesis, after a premise.")] = None,
+    model: Annotated[str | None, Option(help=options.MODEL_HELP)] = None,
+    both_orders: Annotated[bool, Option("--both-orders", help="Add each swapped pair, for audit or repair.")] = False,
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column to the output.")] = None,
+    output: options.Output = None,
+    labels: options.Labels = None,
+    fast: options.Fast = False,
+    backend: options.BackendChoice = options.Backend.auto,
+    device: options.Device = None,
+    cache: options.Cache = True,
+    max_length: options.MaxLength = None,
+    column: options.Columns = None,
+    data_labels: options.DataLabels = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Label pairs of sentences, as JSON Lines."""
+    from entails.models.loading import ModelSpec
+
+    check_output(output, [pairs] if hypothesis is None else [], rows=True)
+    data = (
+        options.read(pairs, None, column, data_labels, encoding, sheet) if hypothesis is None else [(pairs, hypothesis)]
+    )
+    running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
+    spec = ModelSpec(model, {**running, "labels": options.comma_list(labels)})
+    emit_rows(entails.predict(data, spec, both_orders=both_orders, keep=keep or ()).rows, output)

@@ -1,0 +1,1 @@
+"""A judge and rules applied to data: predict, audit, repair."""

@@ -1,0 +1,1 @@
+"""Rules: parse, ground, measure, repair. Knows nothing of models or PyTorch."""

@@ -1,0 +1,37 @@
+"""Running an exported classifier with ONNX Runtime on the CPU."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+
+from entails.models.batching import Inputs
+
+
+class OnnxRuntime:
+    """Each thread runs whole batches, which beats sharing out the small operators of one batch."""
+
+    token_budget = 384
+
+    def __init__(self, path: Path, name: str) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.x64quantprecision", "1")  # int8 sums saturate on CPUs without VNNI
+        self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        self._input_names = [node.name for node in self._session.get_inputs()]
+        self.name = name
+
+    def logits(self, batches: Sequence[Inputs]) -> list[NDArray[np.float32]]:
+        pool = ThreadPoolExecutor(torch.get_num_threads())
+        try:
+            return list(pool.map(self._run, batches))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _run(self, inputs: Inputs) -> NDArray[np.float32]:
+        return np.asarray(self._session.run(None, {name: inputs[name] for name in self._input_names})[0])

@@ -1,0 +1,1 @@
+"""Rules as losses, and the trainer."""
