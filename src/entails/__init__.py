@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from entails.models.judge import Judge, Verdicts
     from entails.models.loading import load_judge
     from entails.reports.rendering import render
+    from entails.training.losses import RuleLoss
+    from entails.training.results import Training
+    from entails.training.run import train
 
 __version__ = "0.1.0"
 
@@ -38,12 +41,15 @@ _HOMES = {
     "models.judge": ("Judge", "Verdicts"),
     "models.loading": ("load_judge",),
     "reports.rendering": ("render",),
+    "training.losses": ("RuleLoss",),
+    "training.results": ("Training",),
+    "training.run": ("train",),
 }
 
 __all__ = [
     "Audit", "CacheInfo", "Comparison", "DataError", "EntailsError", "Judge", "ModelError", "Predictions", "Repair",
-    "RuleError", "RuleSet", "Table", "Verdicts", "audit", "cache_info", "clear_cache", "compare", "load_judge",
-    "load_rules", "parse_rules", "predict", "read_table", "render", "repair",
+    "RuleError", "RuleLoss", "RuleSet", "Table", "Training", "Verdicts", "audit", "cache_info", "clear_cache",
+    "compare", "load_judge", "load_rules", "parse_rules", "predict", "read_table", "render", "repair", "train",
 ]  # fmt: skip
 
 

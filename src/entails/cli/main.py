@@ -10,11 +10,11 @@ import typer
 import entails
 from entails._errors import EntailsError
 from entails._progress import log
-from entails.cli import audit, cache, predict, repair
+from entails.cli import audit, cache, predict, repair, train
 from entails.cli.output import Exit
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (predict.predict, audit.audit, repair.repair):
+for command in (predict.predict, audit.audit, repair.repair, train.train):
     app.command()(command)
 app.add_typer(cache.app, name="cache")
 

@@ -86,7 +86,7 @@ class Board:
         table = self.corpus.table
         involved = np.any([np.isin(cells, error.cells) for cells in self.cell_of_row.values()], axis=0)
         pins = np.flatnonzero(involved & self.pinned)
-        lines = [str(table.lines[row]) for row in (pins if len(pins) else np.flatnonzero(involved))]
+        lines = [str(table.lines[row]) for row in (pins if len(pins) else np.flatnonzero(involved)).tolist()]
         listed = f"{table.unit}s {', '.join(lines[:10])}" + (f" and {len(lines) - 10} more" if lines[10:] else "")
         cause, fix = ("the labels pinned", "Unpin a row") if len(pins) else ("the texts and facts", "Correct the rows")
         names = " and ".join(map(repr, error.rules))
@@ -98,4 +98,4 @@ def _costs(probabilities: NDArray[np.float64], classes: Integers) -> NDArray[np.
     blank = np.isnan(probabilities)
     spare = (1 - np.nansum(probabilities, axis=1)) / np.maximum(blank.sum(axis=1), 1)
     costs = -np.log(np.maximum(np.where(blank, spare[:, None], probabilities), _LEAST_PROBABILITY))
-    return np.where(blank.all(axis=1)[:, None], np.arange(blank.shape[1]) != classes[:, None], costs)
+    return np.where(blank.all(axis=1, keepdims=True), np.arange(blank.shape[1]) != classes[:, None], costs)

@@ -97,13 +97,14 @@ class Corpus:
             if label_set.exclusive and (column := self.gold_column(name))
         }
 
+    @cached_property
+    def _gold_classes(self) -> dict[str, tuple[str, ...]]:
+        return {name: tuple(sorted(set(filter(None, labels)))) for name, labels in self._gold.items() if any(labels)}
+
     def vocabulary(self, judged: dict[str, tuple[str, ...]] | None = None) -> Vocabulary:
         """Without ``judged``, every judge is taken to have whatever labels the rules and the data name."""
-        seen = {name: tuple(sorted(set(filter(None, labels)))) for name, labels in self._gold.items()}
         assumed = {name: tuple(gold_labels(label_set.labels)) for name, label_set in self.rules.label_sets.items()}
-        return Vocabulary(
-            self.rules.label_sets, judged or assumed, {name: found for name, found in seen.items() if found}
-        )
+        return Vocabulary(self.rules.label_sets, judged or assumed, self._gold_classes)
 
     def given(self, source: Source) -> Integers | None:
         """The class of a fact or a gold label in each row, or None if the table has no column for it."""

@@ -1,6 +1,6 @@
 """The instances of a rule in a corpus: from its rows, from its groups, or by joining its predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,14 +60,25 @@ class Instances:
     sampled: bool
 
 
-def instances_of(rule: Rule, corpus: Corpus, sample: int | None, seed: int, *, joined: bool = False) -> Instances:
-    """``joined`` takes every instance whose atoms are all rows of the corpus, which then holds predictions."""
+def instances_of(
+    rule: Rule,
+    corpus: Corpus,
+    sample: int | None,
+    seed: int,
+    *,
+    joined: bool = False,
+    groups: Sequence[grounding.Members] | None = None,
+) -> Instances:
+    """``joined`` takes every instance whose atoms are all rows of the corpus, which then holds predictions.
+
+    ``groups`` takes the place of the corpus's own.
+    """
     vocabulary = corpus.vocabulary()
     for slot in vocabulary.compile(rule, len(rule.variables) + 2 * rule.quantified).slots:
         _require_given(slot, corpus)
     columns, population = None, None
     if needs_groups(rule, corpus):
-        blocks, population = _from_groups(rule, corpus, sample, seed)
+        blocks, population = _from_groups(rule, corpus, groups, sample, seed)
     elif joined:
         blocks = [_from_join(rule, vocabulary.compile(rule).slots, corpus)]
     elif columns := corpus.columns_for(rule):
@@ -106,10 +117,12 @@ def _require_given(slot: Slot, corpus: Corpus) -> None:
         raise UnfitError(f"it needs {wanted} for {len(slot.terms)} texts, and a row has {len(corpus.text_columns)}.")
 
 
-def _from_groups(rule: Rule, corpus: Corpus, sample: int | None, seed: int) -> tuple[list[Block], int]:
+def _from_groups(
+    rule: Rule, corpus: Corpus, groups: Sequence[grounding.Members] | None, sample: int | None, seed: int
+) -> tuple[list[Block], int]:
     if not corpus.group_column:
         raise UnfitError("'exists' ranges over a group, and the data has no group column.")
-    arity, groups = len(rule.variables), corpus.groups
+    arity, groups = len(rule.variables), groups or corpus.groups
     population = grounding.count_in_groups(groups, arity)
     if not population:
         raise UnfitError(f"no group has {arity} distinct texts.")

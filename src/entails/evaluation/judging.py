@@ -25,7 +25,7 @@ class Answers:
 
     def classes(self, source: Source) -> Integers:
         if source.flag is None:
-            return self.verdicts.decisions.argmax(axis=1)
+            return np.asarray(self.verdicts.decisions.argmax(axis=1))
         return self.verdicts.decisions[:, self.labels.index(source.flag)].astype(np.int64)
 
     def probabilities(self, source: Source) -> NDArray[np.float64]:

@@ -42,7 +42,7 @@ def summarise_rule(
     shares = _shares(blocks)
 
     def rates(clauses: slice) -> Rates:
-        applies, broken = applicable[clauses].any(axis=0), violated[clauses].any(axis=0)
+        applies, broken = (np.logical_or.reduce(table[clauses]) for table in (applicable, violated))
         chance_rho, chance_tau = _chance(blocks, clauses, shares)
         return Rates(
             instances=len(applies),

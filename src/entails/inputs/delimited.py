@@ -16,7 +16,7 @@ _SEPARATORS = ",\t;|"
 
 
 def split_records(text: str, name: str, known: frozenset[str], usual: str) -> list[Cells]:
-    """``known`` holds the column names that mark the header; ``usual`` is the separator that the file's name implies."""
+    """``known`` holds the column names that mark the header; ``usual`` is the separator its name implies."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = text.split("\n")
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0], re.IGNORECASE):  # spreadsheets read and write this line

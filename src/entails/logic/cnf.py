@@ -25,8 +25,8 @@ def to_cnf(formula: Formula) -> list[Disjunction]:
     def require(part: Formula, sign: bool, unless: tuple[tuple[int, bool], ...]) -> None:
         conjunctive, pieces = _split(part, sign)
         if conjunctive:
-            for piece in pieces:
-                require(*piece, unless)
+            for signed in pieces:
+                require(*signed, unless)
             return
         tests: dict[Slot, frozenset[int]] = {}
         helpers = list(unless)

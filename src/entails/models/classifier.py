@@ -1,7 +1,7 @@
 """A Hugging Face sequence classifier as a judge."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from entails.models.batching import Batcher, Inputs, longest_input
 from entails.models.cache import ScoreCache, Scored, export_path
 from entails.models.checkpoint import Checkpoint
 from entails.models.judge import Texts, Verdicts
-from entails.models.label_order import resolve_labels
+from entails.models.label_order import probed_labels, stated_labels
 from entails.models.torch_runtime import TorchRuntime, choose_device
 
 _CHUNK = 512  # tuples scored between two writes to the cache
@@ -87,12 +87,28 @@ def load_classifier(
     engine = engine or TorchRuntime(checkpoint.classifier(config).to(place))
 
     store = ScoreCache(f"{checkpoint.fingerprint}-{engine.name}-{batcher.max_length}") if cache else None
+    return named_judge(name, engine, batcher, config, labels, cache=store)
+
+
+def named_judge(
+    name: str,
+    runtime: Runtime,
+    batcher: Batcher,
+    config: Any,
+    labels: Sequence[str] | None,
+    *,
+    cache: ScoreCache | None = None,
+    probe: bool = True,
+) -> ClassifierJudge:
+    """A judge whose labels are known by name. A head that is not trained yet has nothing to ``probe``."""
     configured = tuple(str(config.id2label[index]) for index in range(config.num_labels))
     exclusive = config.problem_type != "multi_label_classification" and len(configured) > 1
-    judge = ClassifierJudge(name, engine, batcher, configured, exclusive=exclusive, cache=store)
-    judge.labels = resolve_labels(
-        name, configured, labels, lambda probes: judge.judge(probes).probabilities.argmax(axis=1).tolist()
-    )
+    stated = stated_labels(name, labels or configured, len(configured))
+    judge = ClassifierJudge(name, runtime, batcher, stated, exclusive=exclusive, cache=cache)
+    if probe:
+        judge.labels = probed_labels(
+            name, stated, bool(labels), lambda pairs: judge.judge(pairs).probabilities.argmax(axis=1).tolist()
+        )
     return judge
 
 

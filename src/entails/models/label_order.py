@@ -28,10 +28,6 @@ _CONVINCING = 10
 _NLI_SETS = {2: (ENTAILMENT, NOT_ENTAILMENT), 3: NLI_LABELS}
 
 
-def is_generic(names: Sequence[str]) -> bool:
-    return all(re.fullmatch(r"(label_?)?\d+", canonical(name)) for name in names)
-
-
 def stated_labels(model: str, names: Sequence[str], outputs: int) -> tuple[str, ...]:
     labels = tuple(canonical(name) for name in names)
     if len(labels) != outputs or len(set(labels)) != outputs:
@@ -41,12 +37,11 @@ def stated_labels(model: str, names: Sequence[str], outputs: int) -> tuple[str, 
     return labels
 
 
-def resolve_labels(
-    model: str, configured: Sequence[str], stated: Sequence[str] | None, decide: Callable[[list[Texts]], list[int]]
+def probed_labels(
+    model: str, labels: tuple[str, ...], from_user: bool, decide: Callable[[list[Texts]], list[int]]
 ) -> tuple[str, ...]:
-    """``decide`` gives the index of the model's top output for each pair."""
-    labels = stated_labels(model, stated or configured, len(configured))
-    unnamed = stated is None and is_generic(labels)
+    """Check NLI labels, and work out unnamed ones. ``decide`` gives the index of the top output for each pair."""
+    unnamed = not from_user and all(re.fullmatch(r"(label_?)?\d+", label) for label in labels)
     nli = _NLI_SETS.get(len(labels), ())
     if not unnamed and set(labels) != set(nli):
         return labels
@@ -67,7 +62,7 @@ def resolve_labels(
         return labels
     if not convincing:
         raise ModelError(
-            f"{model} calls its labels {', '.join(configured)}, and probe pairs do not show what they mean. "
+            f"{model} calls its labels {', '.join(labels).upper()}, and probe pairs do not show what they mean. "
             "Name them in order, as in --labels entailment,neutral,contradiction."
         )
     log.warning("%s does not name its labels. Inferred the order %s; --labels overrides it.", model, evidence)

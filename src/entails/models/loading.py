@@ -18,7 +18,7 @@ _SHORTEST_INPUT = 8
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Arguments for :func:`load_judge`, kept until the data has been checked. With no name, the default model if any."""
+    """Arguments for :func:`load_judge`, kept until the data is checked. No name means the default, if one is needed."""
 
     name: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)

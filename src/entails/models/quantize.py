@@ -5,12 +5,14 @@ other pairs, and one large activation costs every token its precision. Here each
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-_CONSTANTS = {
+_CONSTANTS: dict[str, NDArray[Any]] = {
     "int8/last_axis": np.array([-1], np.int64),
     "int8/one": np.array(1, np.float32),
     "int8/step": np.array(1 / 127, np.float32),

@@ -11,6 +11,7 @@ from rich.text import Text
 from entails.evaluation.repairing import Repair
 from entails.evaluation.results import Audit, Rates, Violation
 from entails.reports.formatting import atom, interval, percent, printable, scope, status
+from entails.training.results import Training
 
 _SHOWN_VIOLATIONS = 2
 _LEGEND = (
@@ -92,7 +93,7 @@ def before_and_after(before: Audit, after: Audit) -> str:
     rows, notes = [], []
     for rule, old in before.rules.items():
         new = after.rules[rule]
-        if new.reason:
+        if new.reason and not (new.optional and any(other.checked for other in after.rules.values())):
             notes.append(f"{rule}: {status(new)}: {new.reason}")
         if new.checked:
             counts = [f"{old.applicable:,} → {new.applicable:,}", f"{old.violations:,} → {new.violations:,}"]
@@ -118,3 +119,16 @@ def repair_text(result: Repair, most_changes: int | None = None) -> str:
         printable("\n\n".join(filter(None, ["\n".join(lines), before_and_after(result.before, result.after), summary])))
         + "\n"
     )
+
+
+def training_text(result: Training) -> str:
+    sections = []
+    for before, after in zip(result.before, result.after, strict=True):
+        lines = [after.data, before_and_after(before, after)]
+        for label_set, new in after.judges.items():
+            old = before.judges[label_set]
+            shares = [(label, old.label_shares[label], share) for label, share in new.label_shares.items()]
+            figures = [*shares, *([("accuracy", old.accuracy, new.accuracy)] if new.labelled else [])]
+            lines.append(", ".join(f"{name} {percent(was)} → {percent(now)}" for name, was, now in figures))
+        sections.append("\n".join(lines))
+    return printable("\n\n".join([*sections, f"Trained for {result.steps:,} steps. Saved to {result.output}."])) + "\n"
