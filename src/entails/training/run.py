@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
+import torch
 from transformers import set_seed
 
 from entails._errors import EntailsError, ModelError
@@ -151,7 +152,8 @@ class _Run:
 
     def _audit(self, student: Student, name: str) -> tuple[Audit, ...]:
         judges = judges_of(student, name)
-        return tuple(audit.run(judges, worst=0) for audit in self.plan.audits if self.leads)
+        with torch.autocast(self.arguments.device.type, torch.bfloat16, enabled=self.arguments.bf16):
+            return tuple(audit.run(judges, worst=0) for audit in self.plan.audits if self.leads)
 
     def _save(self, student: Student, result: Training) -> None:
         staging, rules = self.folder.staging, self.plan.rules

@@ -40,7 +40,7 @@ class Student:
     def logits(self, model: Any, items: Sequence[Texts]) -> tuple[Tensor, int]:
         """The logits, and how many items were truncated. ``model`` is ours, wrapped for several processes."""
         device = self.model.device
-        batches, truncated = self.batcher.batches(items, 640 if device.type == "cpu" else 32_768)
+        batches, truncated = self.batcher.batches(items, 800 if device.type == "cpu" else 32_768)
         logits = torch.cat([model(**tensors(batch.inputs, device)).logits for batch in batches])
         order = torch.tensor([row for batch in batches for row in batch.rows], device=device)
         return logits[order.argsort()], int(truncated.sum())
