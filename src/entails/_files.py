@@ -1,6 +1,7 @@
 """Text files in and out: one way to decode, one way to write."""
 
 import codecs
+import gzip
 import os
 import uuid
 from collections.abc import Iterator
@@ -76,5 +77,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
+    data = text.encode(errors="backslashreplace")
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+        scratch.write_bytes(gzip.compress(data) if path.suffix.lower() == ".gz" else data)
+
+
+def content_suffix(name: str | Path) -> str:
+    """
+    >>> content_suffix("Rows.CSV.gz")
+    '.csv'
+    """
+    return Path(str(name).lower().removesuffix(".gz")).suffix

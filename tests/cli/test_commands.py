@@ -68,6 +68,7 @@ def test_several_models_side_by_side(cli, write):
         (ONE_WAY, ["--fail-above", "mirror=30"], 2),
         (ONE_WAY, ["--fail-above", "mirror"], 2),
         (ONE_WAY, ["--sample", "5", "--all"], 2),
+        (ONE_WAY, ["--column", "lable=label"], 2),
         (ONE_WAY, ["--rules", "absent.rules"], 2),
         ([{"question": "a"}], [], 2),
     ],
@@ -114,3 +115,17 @@ def test_cache_info_and_clear(cli, tmp_path, monkeypatch):
     assert cli("cache", "info", "--format", "json").json["scores"] > 0
     assert cli("cache", "clear").code == 0
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_a_chosen_column_applies_to_each_file_that_has_it(cli, write):
+    data = write("data.csv", "q,answer\na,b\n")
+    columns = ["--column", "premise=q", "--column", "hypothesis=answer", "--format", "json"]
+    for saved in (write("a.jsonl", ONE_WAY), write("b.csv", "q,answer,label\na,b,c\nb,a,n\n")):
+        assert cli("audit", data, "--predictions", saved, *columns).json["rules"]["mirror"]["tau"] == 1
+
+
+def test_unlabelled_flags_stay_unlabelled_through_a_csv_file(cli, write, tmp_path):
+    rules = write("pets.rules", "flags Pet, Dog\nrule r(t): Dog(t) -> Pet(t)")
+    saved = write("a.jsonl", [{"text": t, "pet": 0.9, "dog": 0.1, "gold": g} for t, g in (("a", ["pet"]), ("b", None))])
+    cli("repair", saved, "--rules", rules, "-o", tmp_path / "b.csv")
+    assert cli("audit", tmp_path / "b.csv", "--rules", rules, "--format", "json").json["accuracy"] == 1

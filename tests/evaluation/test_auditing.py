@@ -177,11 +177,47 @@ def test_the_interval_widens_when_instances_come_in_groups():
     ("answer", "message"),
     [
         (lambda items: [N], "Return a list, one for each"),
-        (lambda items: ["nuetral"] * len(items), "Did you mean 'neutral'"),
-        (lambda items: [{E: 2.5, N: -1.0}] * len(items), "not probabilities"),
+        (lambda items: ["nuetral"] * len(items), "returned the label 'nuetral'"),
+        (lambda items: [{E: 2.5, N: -1.0, C: 0}] * len(items), "not probabilities"),
+        (lambda items: [{E: 0.5, N: 0.5}] * len(items), "left out the label 'contradiction'"),
+        (lambda items: [{E: "high", N: 0, C: 0}] * len(items), "other than numbers"),
         (lambda items: [[0.2, 0.3, 0.5]] * len(items), "Name their order"),
     ],
 )
 def test_a_functions_bad_answers_are_refused(answer, message):
     with pytest.raises(ModelError, match=message):
         audit(OBVIOUS, answer)
+
+
+def test_gold_label_is_never_the_prediction():
+    rows = [prediction("a", "b", 0, 0.2, 0.8, gold_label=C), prediction("b", "a", 0, 0.8, 0.2, gold_label=C)]
+    for saved in (rows, [{name: cell for name, cell in row.items() if name != "label"} for row in rows]):
+        assert (audit(saved).rules["mirror"].tau, audit(saved).accuracy) == (1, 0.5)
+        assert [(row["label"], row["gold_label"]) for row in entails.repair(saved).rows] == [(C, C), (C, C)]
+
+
+def test_saved_probabilities_that_leave_no_room_for_a_label_show_that_the_model_lacks_it():
+    rows = [{"premise": p, "hypothesis": h, "label": N, E: 0.3, N: 0.7} for p, h in ("ab", "ba")]
+    assert "no label 'contradiction'" in audit(rows).rules["mirror"].reason
+    assert audit([row | {N: 0.5} for row in rows]).rules["mirror"].checked
+
+
+def test_probabilities_decide_only_if_they_are_all_there():
+    rules = parse_rules("labels Spam, Ham\nrule r(t): ~Spam(t)")
+    with pytest.raises(DataError, match=r"row 1: .* add up to 0\.03"):
+        audit([{"text": "a", "spam": 0.02, "ham": 0.01, "phishing": 0.97}], rules=rules)
+
+
+def test_rows_without_gold_are_counted():
+    result = audit([*OBVIOUS, {"premise": "a", "hypothesis": "b"}], answering({}))
+    assert "annotation: 1 left out" in entails.render(result)
+
+
+def test_triples_saved_in_both_orders_can_be_audited():
+    saved = entails.predict([("a", "b", "c")], answering({"ab": E, "bc": E}), both_orders=True)
+    assert (len(saved.rows), audit(saved, predictions=saved).rules["transitivity"].violations) == (6, 1)
+
+
+def test_a_function_with_independent_labels():
+    judge = entails.load_judge(lambda items: [[0.9, 0.8]] * len(items), labels=["Pet", "Dog"], exclusive=False)
+    assert entails.predict(["a"], judge).rows[0]["label"] == ["pet", "dog"]

@@ -109,3 +109,28 @@ def test_exists_promotes_the_likeliest_member():
         {"group": 1, "text": text, "right": p, "wrong": 1 - p} for text, p in zip("abc", (0.1, 0.4, 0.2), strict=True)
     ]
     assert [row["label"] for row in repair(rows, rules=rules).rows] == ["wrong", "right", "wrong"]
+
+
+def test_only_the_clauses_that_use_gold_are_ignored():
+    rules = parse_rules(MIRROR.format("") + "\ngold(p, h)")
+    assert len(repair([prediction("a", "b", 0, 0.1, 0.9), prediction("b", "a", 0, 0.6, 0.4)], rules=rules).changes) == 1
+
+
+def test_an_audit_of_the_result_sees_the_instances_that_repair_saw():
+    rules = parse_rules(MIRROR.format("") + "\nfacts Same\nrule same(p, h): Same(p, h) -> E(p, h)")
+    rows = [prediction(*pair, 0.3, 0.7, 0, same=same) for pair, same in (("aa", True), ("bc", True), ("bc", False))]
+    result = repair(rows, rules=rules)
+    assert (result.after.complete, audit(result.rows, rules=rules).rules["same"].violations) == (True, 0)
+
+
+def test_a_rule_that_the_facts_alone_break_is_named():
+    rules = parse_rules(MIRROR.format("") + "\nfacts Same\nrule distinct(p, h): ~Same(p, h)")
+    with pytest.raises(DataError, match="row 1: the facts alone break 'distinct'"):
+        repair([prediction("a", "b", 1, 0, 0, same=True)], rules=rules)
+
+
+def test_repaired_labels_without_probabilities_are_audited_as_predictions():
+    rows = repair(
+        [{"premise": p, "hypothesis": h, "label": label} for p, h, label in (("a", "b", C), ("b", "a", N))]
+    ).rows
+    assert (audit(rows).model, audit(rows).accuracy) == ("<rows>", None)

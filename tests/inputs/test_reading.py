@@ -25,7 +25,7 @@ RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 def pairs(source, **options):
     table = read_table(source, **options)
     texts = [cells.texts(table, table.find(role)) for role in HEADER[:2]]
-    return list(zip(*texts, cells.labels(table, table.find("label"), LABELS), strict=True))
+    return list(zip(*texts, cells.labels(table, table.find("gold") or table.find("label"), LABELS), strict=True))
 
 
 def delimited(rows, separator=",", **options):
@@ -92,6 +92,7 @@ def test_data_sets_carry_their_label_order(tmp_path):
         f"hf:{tmp_path}/splits:test",
     ):
         assert pairs(source) == ROWS
+    assert pairs(labelled, data_labels=LABELS) == ROWS
     with pytest.raises(DataError, match="has the splits train, test"):
         read_table(tmp_path / "splits")
 
@@ -185,3 +186,38 @@ def test_any_bytes_read_or_raise_a_data_error(pieces):
     with contextlib.suppress(DataError):
         table = table_from_bytes(b"".join(pieces), "fuzz", known_keys(), None, None)
         assert len(table.rows) == len(table.lines)
+
+
+def test_rows_between_distant_stray_quotes_survive_spaces_after_their_commas(write):
+    middle = "".join(f"p{n},h{n},neutral\n" for n in range(20))
+    path = write(
+        "a.csv", f'premise,hypothesis,label\n"A man runs, He moves, entailment\n{middle}It is 12",long,neutral\n'
+    )
+    assert len(pairs(path)) == 22
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("premise", "hypothesis"), ("It cost 1,000\nlast year", "It was dear")],
+        [("text",), ("Hi team,\nplease refund me",)],
+    ],
+)
+def test_a_cell_with_line_breaks_that_might_be_rows_stays_whole_with_a_warning(write, rows, messages):
+    assert [tuple(row.values()) for row in read_table(write("a.csv", delimited(rows))).rows] == rows[1:]
+    assert "line 2: a quoted cell runs over several lines" in messages.text
+
+
+def test_a_quoted_header_means_standard_quoting(write, messages):
+    rows = [("a,b,c\nd,e,f\ng", "h", E)]
+    assert pairs(write("a.csv", delimited([HEADER, *rows], quoting=csv.QUOTE_ALL))) == rows
+    assert messages.text == ""
+
+
+@pytest.mark.parametrize("header", ["sentence,answer", "q,answer"])
+def test_a_data_row_of_known_words_does_not_displace_the_header(write, header):
+    assert len(read_table(write("a.csv", f"{header}\nfirst,a\ncontext,a\nthird one,b\n"))) == 3
+
+
+def test_one_json_row_that_holds_a_list_is_one_row(write):
+    assert pairs(write("a.jsonl", [RECORDS[0] | {"annotations": [RECORDS[1]]}])) == ROWS[:1]

@@ -35,7 +35,9 @@ HEAD = "labels E = entailment, N = neutral, C = contradiction\nrule r(p, h):\n"
         ("lables A, B\nrule r(t): A(t)", "line 1, column 8", "starts with 'labels'"),
         ("labels A, B\nA(t)", "line 2, column 1", "belongs to no rule"),
         ("labels A = x, B = X\nrule r(t): A(t)", "line 1, column 19", "listed twice"),
-        ("labels A\nlabels B\nrule r(t): A(t)", "line 2, column 1", "its own name"),
+        ("flags A\nflags B\nrule r(t): A(t)", "line 2, column 1", "its own name"),
+        ("labels Spam\nrule r(t): ~Spam(t)", "line 1, column 8", "use 'flags'"),
+        ("flags A\nrule r(t) weight -1: A(t)", "line 2, column 18", "cannot be negative"),
         ("version 2\nsomething new", "line 1, column 1", "Upgrade"),
     ],
 )

@@ -151,6 +151,7 @@ def test_a_folder_is_never_overwritten_unasked(tmp_path):
         ({"weights": {"miror": 1}}, "Did you mean 'mirror'"),
         ({"weights": {"mirror": -1}}, "at least 0"),
         ({"data": [OBVIOUS[0] | {"label": "maybe"}]}, "row 1: 'label' has the unknown label"),
+        ({"data": [("no", "label")]}, "the data has no gold labels"),
         ({"unlabelled": groups(3, 1)}, "no group has 2 distinct texts"),
         ({"eval_data": "absent.csv"}, "absent.csv"),
     ],
@@ -162,15 +163,13 @@ def test_bad_options_and_data_fail_before_the_model_is_looked_for(tmp_path, opti
 
 
 def test_a_fixed_judge_of_another_label_set_teaches_through_a_rule(tmp_path):
-    rules = parse_rules(
-        "labels pace: Fast, Slow\nlabels verb: Running, Other\nrule annotation(t): gold pace(t)\n"
-        "rule taught(t): Running(t) <-> Fast(t)"
-    )
+    rules = parse_rules("labels pace: Fast, Slow\nlabels verb: Running, Other\nrule taught(t): Running(t) <-> Fast(t)")
     labelled = [{"text": "A jet flies.", "pace.label": "fast"}, {"text": "A snail crawls.", "pace.label": "slow"}]
     teacher = {"verb": lambda items: ["running" if "runs" in text else "other" for (text,) in items]}
     texts = [(row["text"],) for row in GROUPS]
     options = {"rules": rules, "judges": teacher, "steps": 60, "label_steps": 0, "learning_rate": 1e-3, "device": "cpu"}
     result = entails.train(TINY_ENCODER, labelled, tmp_path, unlabelled=texts, **options)
+    assert result.after[0].accuracy == 1  # gold labels count though the file has no rule about them
     assert result.before[1].rules["taught"].violations > 0 == result.after[1].rules["taught"].violations
 
 

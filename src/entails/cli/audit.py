@@ -1,6 +1,7 @@
 """``entails audit``."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -61,12 +62,11 @@ def audit(
         if not 0 <= limit <= 1:
             raise EntailsError(f"--fail-above {name}={limit:g}: τ runs from 0 to 1. Write 0.3 or 30%.")
 
-    table = options.read(data, rule_set, column, data_labels, encoding, sheet)
-    saved = predictions and (
-        table if predictions == data else options.read(predictions, rule_set, None, data_labels, encoding, None)
-    )
+    separate = [predictions] if predictions and Path(predictions).resolve() != Path(data).resolve() else []
+    tables = options.read([data, *separate], rule_set, column, data_labels, encoding, sheet)
+    table, saved = tables[0], tables[-1] if predictions else None
     running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
-    bindings = _bindings(model or [], labels or [], running)
+    bindings = _bindings(model or [], labels or [], set(rule_set.label_sets), running)
     shared: dict[str, Any] = {"rules": rule_set, "sample": "all" if every else sample, "seed": seed, "worst": worst}
     result: entails.Audit | entails.Comparison
     if len(bindings) > 1:
@@ -75,14 +75,16 @@ def audit(
         result = entails.compare(table, bindings, **shared)
     else:
         default = ModelSpec(options={**running, "labels": options.comma_list(labels[0] if labels else None)})
-        result = entails.audit(table, bindings[0] or default, predictions=saved or None, **shared)
+        result = entails.audit(table, bindings[0] or default, predictions=saved, **shared)
     chosen = format_for(format, output)
     emit(entails.render(result, chosen), output)
     audits = list(result.models.values()) if isinstance(result, entails.Comparison) else [result]
     raise typer.Exit(_exit_code(audits, thresholds, shown=chosen == "text" and output is None))
 
 
-def _bindings(models: list[str], labels: list[str], running: dict[str, Any]) -> list[dict[str, Any]]:
+def _bindings(
+    models: list[str], labels: list[str], label_sets: set[str], running: dict[str, Any]
+) -> list[dict[str, Any]]:
     """One binding of label sets to models for each audit. A set that is given one model keeps it in all."""
     from entails.models.loading import ModelSpec
 
@@ -91,7 +93,7 @@ def _bindings(models: list[str], labels: list[str], running: dict[str, Any]) -> 
     by_set: dict[str, list[ModelSpec]] = {}
     for given, order in zip(models, labels or ["auto"] * len(models), strict=False):
         prefix, equals, rest = given.partition("=")
-        label_set, name = (prefix, rest) if equals and prefix.isidentifier() else ("", given)
+        label_set, name = (prefix, rest) if equals and prefix in label_sets else ("", given)
         by_set.setdefault(label_set, []).append(ModelSpec(name, {**running, "labels": options.comma_list(order)}))
     count = max(map(len, by_set.values()), default=1)
     if any(len(specs) not in (1, count) for specs in by_set.values()):

@@ -81,14 +81,14 @@ def numbers(given: Sequence[str] | None, option: str, example: str) -> dict[str,
 
 
 def read(
-    source: str,
+    sources: list[str],
     rules: "RuleSet | None",
     columns: list[str] | None,
     data_labels: str | None,
     encoding: str | None,
     sheet: str | None,
-) -> "Table":
-    from entails.inputs.reading import ReadOptions, read_for
+) -> "list[Table]":
+    from entails.inputs.reading import ReadOptions, read_together
 
     chosen = assignments(columns, "--column", "premise=question")
-    return read_for(rules, source, ReadOptions(chosen, comma_list(data_labels), encoding, sheet))
+    return read_together(rules, sources, ReadOptions(chosen, comma_list(data_labels), encoding, sheet))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from entails._errors import EntailsError
-from entails._files import write_text
+from entails._files import content_suffix, write_text
 from entails._progress import log
 
 
@@ -25,7 +25,7 @@ def check_output(path: Path | None, inputs: Iterable[str | None], *, rows: bool 
         return
     if path.is_dir():
         raise EntailsError(f"{path} is a folder. Give -o the name of a file.")
-    if rows and path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+    if rows and content_suffix(path) in (".xlsx", ".xls", ".parquet"):
         raise EntailsError(f"{path}: rows cannot be written as {path.suffix}. Name a .jsonl, .csv or .tsv file.")
     if path.is_file() and any(name and Path(name).is_file() and path.samefile(name) for name in inputs):
         raise EntailsError(f"{path} is also an input, and would be lost. Give -o another name.")
@@ -36,7 +36,7 @@ def check_output(path: Path | None, inputs: Iterable[str | None], *, rows: bool 
 
 def format_for(chosen: str | None, path: Path | None) -> Any:
     """The format that was asked for, or else the one that the output's name implies."""
-    implied = {".json": "json", ".html": "html", ".htm": "html"}.get(path.suffix.lower() if path else "", "text")
+    implied = {".json": "json", ".html": "html", ".htm": "html"}.get(content_suffix(path) if path else "", "text")
     return str(chosen or implied)
 
 

@@ -1,10 +1,12 @@
 """``entails predict``."""
 
+import os
 from typing import Annotated
 
 from typer import Argument, Option
 
 import entails
+from entails._errors import EntailsError
 from entails.cli import options
 from entails.cli.output import check_output, emit_rows
 
@@ -30,9 +32,15 @@ def predict(
     """Label pairs of sentences, as JSON Lines."""
     from entails.models.loading import ModelSpec
 
+    if hypothesis is not None and os.path.isfile(pairs) and os.path.isfile(hypothesis):  # noqa: PTH113
+        raise EntailsError(
+            "Both arguments are files, and two arguments are read as sentences. Give one file; -o names the output."
+        )
     check_output(output, [pairs] if hypothesis is None else [], rows=True)
     data = (
-        options.read(pairs, None, column, data_labels, encoding, sheet) if hypothesis is None else [(pairs, hypothesis)]
+        options.read([pairs], None, column, data_labels, encoding, sheet)[0]
+        if hypothesis is None
+        else [(pairs, hypothesis)]
     )
     running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
     spec = ModelSpec(model, {**running, "labels": options.comma_list(labels)})

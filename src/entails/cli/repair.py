@@ -36,7 +36,7 @@ def repair(
     if report and (format_for(None, report) == "html" or report == output):
         raise EntailsError("Give --report a .json or .txt file of its own.")
     rule_set = entails.load_rules(rules)
-    table = options.read(predictions, rule_set, column, data_labels, encoding, sheet)
+    (table,) = options.read([predictions], rule_set, column, data_labels, encoding, sheet)
     result = entails.repair(table, rules=rule_set, time_limit=time_limit)
     emit_rows(result.rows, output)
     if report:

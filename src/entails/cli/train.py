@@ -23,7 +23,9 @@ def train(
     rules: Annotated[str | None, Option(help="A rule file, or 'nli', the default.")] = None,
     eval_data: Annotated[list[str] | None, Option(help="What to audit. Default: a part held out of each file.")] = None,
     config: Annotated[Path | None, Option(help="A TOML file with any option. Flags win over it.")] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a model or a run that is in the folder.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a finished model, or a run with other settings.")
+    ] = False,
     format: Annotated[options.Format, Option(help="Of the audits before and after.")] = options.Format.text,
     weight: Annotated[
         list[str] | None, Option(metavar="RULE=W", help="A rule's weight; 0 turns it off.", rich_help_panel=_LOSS)

@@ -16,7 +16,7 @@ from entails.evaluation.summary import summarise_judge, summarise_rule
 from entails.inputs.reading import TableLike, read_for
 from entails.logic.compiler import MissingLabelError
 from entails.logic.loading import RulesLike, load_rules
-from entails.logic.rules import Atom, Clause, Rule
+from entails.logic.rules import Rule
 from entails.models.judge import Judge
 from entails.models.loading import is_unchosen
 
@@ -57,7 +57,7 @@ def audit(
     corpus = Corpus(read_for(rule_set, data), rule_set, predictions=same_file)
     predictions = None if same_file and is_unchosen(model) else predictions
     own_predictions = corpus.predictions and is_unchosen(model) and predictions is None
-    plan = AuditPlan(corpus, sample, seed, joined="beyond rows" if own_predictions else None)
+    plan = AuditPlan(corpus, sample, seed, joined=own_predictions)
     return plan.run(bind_judges(corpus, model, predictions), worst)
 
 
@@ -92,13 +92,10 @@ def _same_file(data: TableLike, predictions: TableLike | None) -> bool:
 class AuditPlan:
     """The instances to check. They are settled before any model loads, so that bad data fails at once.
 
-    With ``joined``, the corpus holds predictions, and a rule takes the instances that the rows form together:
-    always, or only when it does not take exactly a row's texts.
+    ``joined`` says that the corpus holds the predictions to audit.
     """
 
-    def __init__(
-        self, corpus: Corpus, sample: Sample, seed: int, *, joined: Literal["always", "beyond rows"] | None = None
-    ) -> None:
+    def __init__(self, corpus: Corpus, sample: Sample, seed: int, *, joined: bool = False) -> None:
         if not (sample in (None, "all") or (isinstance(sample, int) and sample > 0)) or seed < 0:
             raise EntailsError("The sample must be a positive number or 'all', and the seed must not be negative.")
         self.corpus, self.seed = corpus, seed
@@ -106,9 +103,8 @@ class AuditPlan:
         self.found: dict[str, Instances | RuleResult] = {}
         for rule in (*corpus.rules.rules, *self._accuracy_rules()):
             size = DEFAULT_SAMPLE if sample is None and needs_groups(rule, corpus) and not joined else self.sample
-            by_join = joined == "always" or (bool(joined) and len(rule.variables) != len(corpus.text_columns))
             try:
-                self.found[rule.name] = instances_of(rule, corpus, size, seed, joined=by_join)
+                self.found[rule.name] = instances_of(rule, corpus, size, seed, joined=joined)
             except UnfitError as unfit:
                 self.found[rule.name] = RuleResult(checked=False, reason=str(unfit), optional=corpus.rules.built_in)
         if (
@@ -121,11 +117,8 @@ class AuditPlan:
         self.sample = (self.sample or DEFAULT_SAMPLE) if sampled else None
 
     def _accuracy_rules(self) -> list[Rule]:
-        return [
-            Rule(_ACCURACY + name, ("",) * arity, (Clause("", Atom("label", name, None, tuple(range(arity)))),))
-            for name, arity in self.corpus.rules.arities.items()
-            if self.corpus.gold_column(name)
-        ]
+        rules = self.corpus.rules
+        return [rules.agreement(_ACCURACY + name, name) for name in rules.arities if self.corpus.gold_column(name)]
 
     def judge(self, judges: Mapping[str, Judge]) -> tuple[list[JudgedBlock], dict[str, Answers], dict[str, RuleResult]]:
         """The judged instances, the judges' answers, and the rules that cannot be checked."""

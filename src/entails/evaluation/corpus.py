@@ -10,7 +10,7 @@ from entails.inputs.columns import TEXT_ROLES
 from entails.inputs.table import Table
 from entails.logic.compiler import Source, Vocabulary
 from entails.logic.grounding import Members, linked
-from entails.logic.labels import ENTAILMENT, NLI_LABELS
+from entails.logic.labels import with_nli
 from entails.logic.measure import Integers
 from entails.logic.rules import Rule, RuleSet
 from entails.models.saved import column_of, holds_predictions
@@ -21,6 +21,7 @@ UNKNOWN = -1
 class Corpus:
     def __init__(self, table: Table, rules: RuleSet, *, predictions: bool = False, gold: bool = True) -> None:
         self.table, self.rules, self._reads_gold = table, rules, gold
+        table.refuse_unknown_roles(_roles(rules))
         self.predictions = predictions or holds_predictions(table, rules)
         self.texts: list[str] = []
         self._numbers: dict[str, int] = {}
@@ -92,7 +93,7 @@ class Corpus:
     @cached_property
     def _gold(self) -> dict[str, list[str | None]]:
         return {
-            name: cells.labels(self.table, column, gold_labels(label_set.labels))
+            name: cells.labels(self.table, column, with_nli(label_set.labels))
             for name, label_set in self.rules.label_sets.items()
             if label_set.exclusive and (column := self.gold_column(name))
         }
@@ -103,7 +104,7 @@ class Corpus:
 
     def vocabulary(self, judged: dict[str, tuple[str, ...]] | None = None) -> Vocabulary:
         """Without ``judged``, every judge is taken to have whatever labels the rules and the data name."""
-        assumed = {name: tuple(gold_labels(label_set.labels)) for name, label_set in self.rules.label_sets.items()}
+        assumed = {name: tuple(with_nli(label_set.labels)) for name, label_set in self.rules.label_sets.items()}
         return Vocabulary(self.rules.label_sets, judged or assumed, self._gold_classes)
 
     def given(self, source: Source) -> Integers | None:
@@ -127,6 +128,8 @@ class Corpus:
         return [None if flags is None else source.flag in flags for flags in lists]
 
 
-def gold_labels(labels: Sequence[str]) -> list[str]:
-    """The gold labels that suit a label set. A two-way NLI model is still scored on three-way gold."""
-    return list(dict.fromkeys([*labels, *(NLI_LABELS if ENTAILMENT in labels else ())]))
+def _roles(rules: RuleSet) -> list[str]:
+    variables = [variable for rule in rules.rules for variable in rule.variables]
+    facts = [atom.owner for rule in rules.rules for atom in rule.atoms if atom.kind == "fact"]
+    per_set = [(name, role) for name, s in rules.label_sets.items() for role in ("label", "gold", *with_nli(s.labels))]
+    return [*variables, *facts, *(role for _, role in per_set), *(f"{name}.{role}" for name, role in per_set if name)]

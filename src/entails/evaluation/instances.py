@@ -52,12 +52,13 @@ class Block:
 
 @dataclass(frozen=True)
 class Instances:
-    """``population`` is how many there are before sampling."""
+    """``population`` is how many there are before sampling; ``skipped`` lacked a gold label or a fact."""
 
     rule: Rule
     blocks: list[Block]
     population: int
     sampled: bool
+    skipped: int
 
 
 def instances_of(
@@ -69,7 +70,7 @@ def instances_of(
     joined: bool = False,
     groups: Sequence[grounding.Members] | None = None,
 ) -> Instances:
-    """``joined`` takes every instance whose atoms are all rows of the corpus, which then holds predictions.
+    """``joined`` says that the corpus holds predictions, which link up into instances beyond its rows.
 
     ``groups`` takes the place of the corpus's own.
     """
@@ -79,7 +80,7 @@ def instances_of(
     columns, population = None, None
     if needs_groups(rule, corpus):
         blocks, population = _from_groups(rule, corpus, groups, sample, seed)
-    elif joined:
+    elif joined and not _is_about_whole_rows(rule, corpus):
         blocks = [_from_join(rule, vocabulary.compile(rule).slots, corpus)]
     elif columns := corpus.columns_for(rule):
         blocks = [Block(corpus.members(columns), corpus.clusters, np.arange(len(corpus.table)))]
@@ -88,8 +89,10 @@ def instances_of(
             f"it takes {len(rule.variables)} texts ({', '.join(rule.variables)}), and a row has "
             f"{len(corpus.text_columns)}. Give a column for each, or rows of group and text."
         )
+    candidates = sum(map(len, blocks))
     blocks = [_with_given(block, vocabulary.compile(rule, block.width).slots, corpus, columns) for block in blocks]
     blocks = [block for block in blocks if len(block)]
+    skipped = candidates - sum(map(len, blocks))
     if not blocks:
         raise UnfitError("no instance has all the gold labels and facts that it needs.")
     if population is None:
@@ -99,11 +102,17 @@ def instances_of(
             rows = np.arange(population) if blocks[0].rows is None else blocks[0].rows
             ranks = np.random.default_rng(seed).random(int(rows.max()) + 1)[rows]
             blocks = [blocks[0].take(np.sort(ranks.argsort()[:sample]))]
-    return Instances(rule, blocks, population, sampled=sample is not None and sample < population)
+    return Instances(rule, blocks, population, sampled=sample is not None and sample < population, skipped=skipped)
 
 
 def needs_groups(rule: Rule, corpus: Corpus) -> bool:
     return rule.quantified or (corpus.in_groups and len(rule.variables) > 1)
+
+
+def _is_about_whole_rows(rule: Rule, corpus: Corpus) -> bool:
+    """If so, every instance whose atoms are all in a file of predictions is one of its rows."""
+    in_order = tuple(range(len(rule.variables)))
+    return corpus.columns_for(rule) == corpus.text_columns and any(atom.terms == in_order for atom in rule.atoms)
 
 
 def _require_given(slot: Slot, corpus: Corpus) -> None:
@@ -154,6 +163,8 @@ def _from_join(rule: Rule, slots: tuple[Slot, ...], corpus: Corpus) -> Block:
         tuple(t if isinstance(t, int) else arity + constants.index(t) for t in s.terms) for s in slots
     )
     patterns = [(shape, relations[len(shape)]) for shape in shapes]
+    unused = set(range(arity)).difference(*shapes)
+    patterns += [((variable,), dict.fromkeys((member,) for member in every.ravel().tolist())) for variable in unused]
     members = grounding.join(patterns, arity, tuple(map(corpus.number, constants)))
     if not len(members):
         raise UnfitError("none of its instances has all its predictions in the file.")
@@ -175,7 +186,10 @@ def _with_given(block: Block, slots: tuple[Slot, ...], corpus: Corpus, columns: 
             given[slot] = values[block.rows]  # a repeated pair keeps each row's own label
         else:
             rows = zip(map(tuple, corpus.members(described).tolist()), values.tolist(), strict=True)
-            known = {members: value for members, value in rows if value != UNKNOWN}
+            known: dict[tuple[int, ...], int] = {}
+            for members, value in rows:
+                if value != UNKNOWN and known.setdefault(members, value) != value:
+                    known[members] = UNKNOWN  # rows that disagree settle nothing
             given[slot] = np.array([known.get(tuple(m), UNKNOWN) for m in block.tuples(slot, corpus).tolist()])
         complete &= given[slot] != UNKNOWN
     return replace(block, given=given).take(complete) if given else block

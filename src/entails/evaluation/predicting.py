@@ -2,19 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from entails._errors import DataError, ModelError, suggest
 from entails._progress import log
-from entails.evaluation.corpus import gold_labels
 from entails.evaluation.judging import labels_of
 from entails.inputs import cells
 from entails.inputs.reading import TableLike, read_table
 from entails.inputs.table import Table
 from entails.logic.grounding import MAX_INSTANCES
-from entails.logic.labels import ENTAILMENT
+from entails.logic.labels import ENTAILMENT, with_nli
 from entails.models.judge import Judge, decided
 from entails.models.loading import DEFAULT_MODEL, JudgeLike, load_judge
 
@@ -23,12 +22,15 @@ _PAIR = ("premise", "hypothesis")
 
 @dataclass(frozen=True, kw_only=True)
 class Predictions:
-    """The result of :func:`predict`. ``rows`` are what ``entails predict`` prints, and what :func:`repair` takes."""
+    """The result of :func:`predict`. ``rows`` are what ``entails predict`` prints. It can be passed on as a table."""
 
     model: str
     labels: tuple[str, ...]
     rows: tuple[Mapping[str, Any], ...]
     truncated: int
+
+    def __iter__(self) -> Iterator[Mapping[str, Any]]:
+        return iter(self.rows)
 
 
 def predict(
@@ -39,23 +41,26 @@ def predict(
     Args:
         data: See :func:`read_table`.
         model: Anything that :func:`load_judge` takes.
-        both_orders: After the input's rows, add the swapped pairs that it lacks.
+        both_orders: After the input's rows, add the swapped pairs that it lacks; with a ``third`` text, all six.
         keep: Further columns to copy to the result.
 
     >>> predict([("It is raining.", "It is wet.")], lambda pairs: ["entailment"]).rows[0]["label"]
     'entailment'
     """
     table = read_table(data)
+    table.refuse_unknown_roles()
     rows = _text_rows(table, keep)
     judge = load_judge(model)
     labels = labels_of(judge)
     if "text" in rows[0] and ENTAILMENT in labels:
+        if keep:
+            raise DataError("--keep copies a column of each row, and a pair from a group comes from two. Drop --keep.")
         rows = _pairs_in_groups(table, rows)
     else:
         _add_gold(table, rows, judge)
     roles = ("text",) if "text" in rows[0] else _PAIR
     if both_orders and roles == _PAIR:
-        rows += _swapped(rows)
+        rows += _other_orders(table, rows)
     if clash := {"label", *rows[0]} & set(labels):
         raise ModelError(f"The label {min(clash)!r} is also the name of a column. Rename the labels with --labels.")
 
@@ -91,12 +96,12 @@ def _text_rows(table: Table, keep: Sequence[str]) -> list[dict[str, Any]]:
 
 def _add_gold(table: Table, rows: list[dict[str, Any]], judge: Judge) -> None:
     labels = labels_of(judge)
-    predicted = any(table.find(label) for label in labels)
+    predicted = any(map(table.find, ("was", *labels)))
     if not (column := table.find("gold") or (None if predicted else table.find("label"))):
         return
     gold: Sequence[Any]
     if judge.exclusive:
-        gold = cells.labels(table, column, gold_labels(labels))
+        gold = cells.labels(table, column, with_nli(labels))
     else:
         gold = [None if flags is None else sorted(flags) for flags in cells.label_lists(table, column, labels)]
     for row, value in zip(rows, gold, strict=True):
@@ -109,7 +114,9 @@ def _pairs_in_groups(table: Table, rows: list[dict[str, Any]]) -> list[dict[str,
         groups.setdefault(row["group"], {})[row["text"]] = None
     count = sum(math.perm(len(texts), 2) for texts in groups.values())
     if not count:
-        raise table.missing("premise and hypothesis, or groups of two or more distinct texts")
+        raise table.missing(
+            "premise and hypothesis, or groups of two or more distinct texts, for a model with NLI labels"
+        )
     if count > MAX_INSTANCES:
         raise DataError(
             f"{table.name} has {count:,} ordered pairs, over the limit of {MAX_INSTANCES:,}. Split its groups."
@@ -121,10 +128,14 @@ def _pairs_in_groups(table: Table, rows: list[dict[str, Any]]) -> list[dict[str,
     ]
 
 
-def _swapped(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    present = {(row["premise"], row["hypothesis"]): row for row in rows}
-    return [
-        {"premise": hypothesis, "hypothesis": premise, **({"group": row["group"]} if "group" in row else {})}
-        for (premise, hypothesis), row in present.items()
-        if (hypothesis, premise) not in present
-    ]
+def _other_orders(table: Table, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    third = table.find("third") if table.find("premise") else None
+    present = {(row["premise"], row["hypothesis"]) for row in rows}
+    added = {}
+    for index, row in enumerate(rows):
+        texts = [row["premise"], row["hypothesis"], *([cells.text(table, index, third)] if third else [])]
+        group = {"group": row["group"]} if "group" in row else {}
+        for pair in itertools.permutations(texts, 2):
+            if pair not in present:
+                added[pair] = {"premise": pair[0], "hypothesis": pair[1], **group}
+    return list(added.values())

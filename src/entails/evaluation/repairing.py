@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from entails._errors import EntailsError
+from entails._errors import DataError, EntailsError
+from entails._progress import log
 from entails.evaluation.auditing import AuditPlan
 from entails.evaluation.binding import saved_judge
 from entails.evaluation.board import Board
 from entails.evaluation.corpus import Corpus
-from entails.evaluation.results import Audit
+from entails.evaluation.results import Audit, RuleResult
 from entails.inputs.reading import TableLike, read_for
 from entails.logic.loading import RulesLike, load_rules
 from entails.logic.repair import GroundRule, ImpossibleError, most_probable
+from entails.logic.rules import RuleSet
 from entails.models.judge import decided
 from entails.models.saved import SavedJudge, probability_columns
 
@@ -67,15 +69,11 @@ def repair(predictions: TableLike, *, rules: RulesLike = "nli", time_limit: floa
     """
     if time_limit is not None and not time_limit >= 0:
         raise EntailsError(f"The time limit is {time_limit}. Give a number of seconds, 0 or more.")
-    rule_set = load_rules(rules)
-    rule_set = replace(rule_set, rules=tuple(rule for rule in rule_set.rules if not rule.uses_gold))
-    if not rule_set.rules:
-        raise EntailsError(f"Every rule in {rule_set.source} uses gold labels, which repair ignores. Add another rule.")
+    rule_set = _without_gold(load_rules(rules))
     corpus = Corpus(read_for(rule_set, predictions), rule_set, predictions=True, gold=False)
     saved = {name: saved_judge(corpus, name) for name in rule_set.arities}
-    plan = AuditPlan(corpus, "all", 0, joined="always")
+    plan = AuditPlan(corpus, "all", 0, joined=True)
     board = Board(corpus, saved)
-    before = plan.run(board.judges(board.current), worst=0)
 
     blocks, answers, _ = plan.judge(board.judges(board.current))
     ground = [
@@ -93,9 +91,37 @@ def repair(predictions: TableLike, *, rules: RulesLike = "nli", time_limit: floa
         raise board.explain(error) from None
     repaired = board.judges(labelling.values)
     rows, changes = _rewrite(corpus, saved, repaired)
-    return Repair(
-        rows=rows, changes=changes, optimal=not labelling.unproven, before=before, after=plan.run(repaired, 0)
+    before, after = (
+        _within_file(plan.run(judges, worst=1), rule_set) for judges in (board.judges(board.current), repaired)
     )
+    for name, result in after.rules.items():
+        if result.violations and not rule_set.rule(name).soft:  # no label has a say in it
+            place = result.worst[0].place or corpus.table.name
+            raise DataError(f"{place}: the facts alone break {name!r}. Correct them, or mark the rule 'soft'.")
+    return Repair(rows=rows, changes=changes, optimal=not labelling.unproven, before=before, after=after)
+
+
+def _without_gold(rules: RuleSet) -> RuleSet:
+    kept = []
+    for rule in rules.rules:
+        if rule.uses_gold and not rules.built_in:
+            log.info("Repair ignores gold labels, and so the clauses of %s that use them.", rule.name)
+        if clauses := tuple(clause for clause in rule.clauses if not clause.uses_gold):
+            kept.append(replace(rule, clauses=clauses))
+    if not kept:
+        raise EntailsError(f"Every clause in {rules.source} uses gold labels, which repair ignores. Add another rule.")
+    return replace(rules, rules=tuple(kept))
+
+
+def _within_file(audit: Audit, rules: RuleSet) -> Audit:
+    """A row whose counterpart is not in the file is no instance for a repair, so nothing is amiss."""
+
+    def within(result: RuleResult) -> RuleResult:
+        if not result.unchecked:
+            return result
+        return replace(result, reason=None) if result.checked else replace(result, optional=rules.built_in)
+
+    return replace(audit, rules={name: within(result) for name, result in audit.rules.items()})
 
 
 def _rewrite(

@@ -65,6 +65,7 @@ class RuleResult(Rates):
         reason: Why the rule, or some instances of it, could not be checked.
         optional: A built-in rule that does not fit the data, which leaves the audit complete.
         unchecked: Instances left out for want of a prediction.
+        skipped: Rows or tuples that are no instances, since they lack a gold label or a fact.
         population: Instances in the data, before sampling.
     """
 
@@ -72,6 +73,7 @@ class RuleResult(Rates):
     reason: str | None = None
     optional: bool = False
     unchecked: int = 0
+    skipped: int = 0
     population: int = 0
     label_shares: Mapping[str, float] = field(default_factory=dict)
     clauses: tuple[ClauseResult, ...] = ()

@@ -60,6 +60,7 @@ def summarise_rule(
         checked=True,
         reason=reason,
         unchecked=unchecked,
+        skipped=instances.skipped,
         population=instances.population,
         label_shares=_named_shares(shares),
         clauses=tuple(

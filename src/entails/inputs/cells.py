@@ -42,7 +42,9 @@ def texts(table: Table, column: str) -> list[str]:
 def labels(table: Table, column: str, allowed: Collection[str] | None) -> list[str | None]:
     """Each row's label in its one spelling, or None where it has none. ``allowed`` of None accepts any name."""
     cells = [_written(row.get(column)) for row in table.rows]
-    order = table.label_order or table.class_names.get(column)
+    order = table.class_names.get(column) or table.label_order
+    if order and table.label_order and list(map(canonical, order)) != list(map(canonical, table.label_order)):
+        log.warning("%s names its own labels (%s), so --data-labels does not apply.", table.name, ", ".join(order))
     meaning: dict[str, str | None] = dict.fromkeys(_UNLABELLED)
     for row, cell in enumerate(cells):
         if cell in meaning:

@@ -13,8 +13,8 @@ USUAL_NAMES = {
     "third": ("third", "sentence3", "sentence_c", "text3", "text_c", "s3"),
     "text": ("text", "sentence", "caption", "statement"),
     "group": ("group", "group_id", "image_id"),
-    "label": ("label", "gold_label", "entailment_label", "entailment_judgment", "labels"),
-    "gold": ("gold",),
+    "label": ("label",),
+    "gold": ("gold", "gold_label", "entailment_label", "entailment_judgment", "labels"),
     "pinned": ("pinned",),
 }
 

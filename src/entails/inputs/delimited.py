@@ -22,10 +22,17 @@ def split_records(text: str, name: str, known: frozenset[str], usual: str) -> li
     if stated := re.fullmatch(r"sep=(.)\s*", lines[0], re.IGNORECASE):  # spreadsheets read and write this line
         lines[0] = ""
     separator, header = _layout(lines[:HEADER_WITHIN], known, stated[1] if stated else usual + _SEPARATORS)
-    splitter = _Splitter(lines, name, separator, header)
+    splitter = _Splitter(lines, name, separator, header, known)
     if separator == "\t" and not splitter.needs_quoting():
         return [(number, line.split("\t")) for number, line in enumerate(lines, 1)]
-    return list(splitter.records())
+    records = list(splitter.records())
+    if splitter.doubtful:
+        log.warning(
+            "%s, line %d: a quoted cell runs over several lines, and is read as one text (%d such in all). "
+            "If those lines are rows, remove the stray quote.",
+            *(name, splitter.doubtful[0], len(splitter.doubtful)),
+        )
+    return records
 
 
 def _loosely(line: str, separator: str) -> list[str]:
@@ -47,16 +54,21 @@ def _layout(lines: list[str], known: frozenset[str], separators: str) -> tuple[s
 
 
 class _Splitter:
-    def __init__(self, lines: list[str], name: str, separator: str, header: int) -> None:
+    def __init__(self, lines: list[str], name: str, separator: str, header: int, known: frozenset[str]) -> None:
         self.lines, self.name, self.separator, self.header = lines, name, separator, header
         self.width = len(_loosely(lines[header], separator))
+        self.recognised = any(key(cell) in known for cell in _loosely(lines[header], separator))
         self.spaced = f"{separator} " in lines[header]
-        # In prose a comma is followed by a space, which tells it from a separator.
-        self.boundary = re.compile(re.escape(separator) + ("" if self.spaced or separator == "\t" else "(?! )"))
+        # A program that quotes its header leaves no stray quotes.
+        self.standard = self.recognised and lines[header].count('"') >= 2 * self.width
+        # In prose a comma ends a line, or is followed by a space or by thousands. That tells it from a separator.
+        prose = "" if self.spaced or separator == "\t" else r"(?! |$|(?<=\d.)\d{3}\b)"
+        self.boundary = re.compile(re.escape(separator) + prose)
+        self.doubtful: list[int] = []
 
     def needs_quoting(self) -> bool:
         """Published TSV files are never quoted, and their quotes are text. Those that spreadsheets write are."""
-        if '"' in self.lines[self.header] and self.lines[self.header].count('"') >= 2 * self.width:
+        if self.recognised and '"' in self.lines[self.header]:
             return True
         for index, line in enumerate(self.lines):
             if (line.startswith('"') or '\t"' in line) and (quoted := self._quoted(index)):
@@ -75,6 +87,8 @@ class _Splitter:
                 quoted = self._quoted(index)
                 if quoted and not self._swallows(index, quoted[1]) and self._fits(quoted[0], cells):
                     cells, end = quoted
+                    if self._could_be_rows(index, end):
+                        self.doubtful.append(index + 1)
                 elif index > self.header:
                     cells = self._with_stray_quote(index)
             yield index + 1, cells
@@ -92,12 +106,19 @@ class _Splitter:
         except csv.Error:
             return None
 
+    def _could_be_rows(self, start: int, end: int) -> bool:
+        first_and_last = (self.lines[start], self.lines[end - 1])
+        wide_enough = all(line.count(self.separator) >= self.width - 1 for line in first_and_last)
+        return end - start > 1 and wide_enough and not self.standard
+
     def _swallows(self, start: int, end: int) -> bool:
         """Whether a record of several lines is really several rows, between two stray quotes."""
-        if end - start == 1 or start < self.header:
-            return end - start > 1 and end > self.header
-        first_and_last = (self.lines[start], self.lines[end - 1])
-        return all(len(self.boundary.findall(line)) >= self.width - 1 for line in first_and_last)
+        if start < self.header:
+            return end > self.header
+        if self.width == 1 or not self._could_be_rows(start, end):
+            return False
+        lines = [line for line in self.lines[start:end] if line.strip()]
+        return 2 * sum(len(self.boundary.findall(line)) >= self.width - 1 for line in lines) > len(lines)
 
     def _with_stray_quote(self, index: int) -> list[str]:
         line, mark = self.lines[index], re.escape(self.separator)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from entails._errors import DataError, excerpt, first_line
-from entails._files import decode
+from entails._files import content_suffix, decode
 from entails._progress import log
 from entails.inputs.columns import key
 from entails.inputs.delimited import HEADER_WITHIN, split_records
@@ -30,10 +30,10 @@ def table_from_bytes(data: bytes, name: str, known: frozenset[str], encoding: st
     if data.startswith(_WORKBOOK_MARKS):
         return _workbook(data, name, known, sheet)
     text = decode(data, name, encoding)
-    suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
-    if suffix in ("json", "jsonl", "ndjson") or re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', text):
-        return _json(text, name)
-    usual = "\t" if suffix in ("tsv", "txt") else ","
+    suffix = content_suffix(name)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', text):
+        return _json(text, name, known)
+    usual = "\t" if suffix in (".tsv", ".txt") else ","
     return table_from_grid(split_records(text, name, known, usual), name, known, "line")
 
 
@@ -73,7 +73,7 @@ def _gunzip(data: bytes, name: str) -> bytes:
     return unpacked.getvalue()
 
 
-def _json(text: str, name: str) -> Table:
+def _json(text: str, name: str, known: frozenset[str]) -> Table:
     """One array, one object, or a stream of objects: JSON Lines, pretty-printed or not."""
     decoder, gap = json.JSONDecoder(), re.compile(r"\s*")
     in_array = bool(re.match(r"\s*\[\s*[\[{\]]", text))
@@ -93,17 +93,19 @@ def _json(text: str, name: str) -> Table:
         records.append((line, record))
     if in_array:
         raise DataError(f"{name}, line {line}: the JSON array is never closed. Check that the file is complete.")
-    if len(records) == 1 and (inner := _unwrap(records[0][1])) is not None:
+    if len(records) == 1 and (inner := _unwrap(records[0][1], known)) is not None:
         return table_from_records(enumerate(inner, 1), name, "row")
     if len({line for line, _ in records}) < len(records):
         return table_from_records(enumerate((record for _, record in records), 1), name, "row")
     return table_from_records(records, name, "line")
 
 
-def _unwrap(document: Any) -> list[Any] | None:
+def _unwrap(document: Any, known: frozenset[str]) -> list[Any] | None:
     """The rows of ``{"data": [rows]}``, or of a table stored by column."""
     if not isinstance(document, dict) or not document:
         return None
+    if any(key(name) in known and isinstance(value, str) for name, value in document.items()):
+        return None  # one row, which happens to hold a list
     values = list(document.values())
     nested = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(nested) == 1:

@@ -15,11 +15,10 @@ def table_from_grid(grid: Sequence[tuple[int, Sequence[Any]]], name: str, known:
     filled = [(line, cells) for line, cells in grid if any(str(cell).strip() for cell in cells)]
     if not filled:
         return Table(name, (), [], [])
-    recognised = [sum(key(str(cell)) in known for cell in cells) for _, cells in filled[:HEADER_WITHIN]]
     if _is_headerless_pairs(filled):
         header, body = ["premise", "hypothesis", "label"], filled
     else:
-        at = recognised.index(max(recognised))
+        at = _header_position([cells for _, cells in filled[:HEADER_WITHIN]], known)
         header, body = [str(cell).strip() for cell in filled[at][1]], filled[at + 1 :]
         if at:
             log.info("%s: the header is on %s %d; what stands above it is skipped.", name, unit, filled[at][0])
@@ -36,6 +35,16 @@ def table_from_grid(grid: Sequence[tuple[int, Sequence[Any]]], name: str, known:
             rows.append({column: cell for column, cell in zip(columns, cells, strict=False) if column})
             lines.append(line)
     return Table(name, tuple(filter(None, columns)), rows, lines, unit)
+
+
+def _header_position(rows: list[Sequence[Any]], known: frozenset[str]) -> int:
+    """The row with most known names, unless it is really data: then a row as wide stands above it."""
+    names = [[key(str(cell)) for cell in cells if key(str(cell)) in known] for cells in rows]
+    widths = [sum(bool(str(cell).strip()) for cell in cells) for cells in rows]
+    best = max(range(len(rows)), key=lambda position: len(names[position]))
+    unmistakable = sum(len(name) > 2 for name in names[best]) > 1
+    rivals = (at for at in range(best) if widths[at] >= widths[best] and (names[at] or not unmistakable))
+    return next(rivals, best)
 
 
 def _is_headerless_pairs(rows: Sequence[tuple[int, Sequence[Any]]]) -> bool:

@@ -7,12 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from entails._errors import DataError
+from entails._errors import DataError, suggest
 from entails._files import read_bytes
 from entails.inputs import hub
 from entails.inputs.columns import known_keys
 from entails.inputs.formats import table_from_bytes, table_from_records
 from entails.inputs.table import Table
+from entails.logic.labels import canonical
 from entails.logic.rules import RuleSet
 
 TableLike = Table | str | PathLike[str] | Iterable[Any]
@@ -50,20 +51,33 @@ def read_table(
     return read_for(None, source, ReadOptions(columns, data_labels, encoding, sheet))
 
 
-def read_for(rules: RuleSet | None, source: TableLike, options: ReadOptions = ReadOptions()) -> Table:
-    """Read a table whose header may use the names of the rules' variables."""
+def read_for(rules: RuleSet | None, source: TableLike, options: ReadOptions | None = None) -> Table:
+    return read_together(rules, [source], options or ReadOptions())[0]
+
+
+def read_together(rules: RuleSet | None, sources: Sequence[TableLike], options: ReadOptions) -> list[Table]:
+    """Read tables whose headers may use the rules' variables. A chosen column applies to each table that has it."""
+    order, chosen = options.data_labels, options.columns or {}
+    if order and len(set(map(canonical, order)) - {""}) < len(order):
+        raise DataError(f"--data-labels {','.join(order)} repeats or skips a label. Name each number once.")
     variables = [variable for rule in (rules.rules if rules else ()) for variable in rule.variables]
-    table = _read(source, known_keys([*variables, *(options.columns or {}).values()]), options)
-    if not table.rows:
-        raise DataError(f"{table.name} has no rows. Check that it is the right file, with data below its header.")
-    table = replace(
-        table,
-        overrides={**table.overrides, **(options.columns or {})},
-        label_order=options.data_labels or table.label_order,
-    )
-    for role in table.overrides:
-        table.find(role)
-    return table
+    tables = [_read(source, known_keys([*variables, *chosen.values()]), options) for source in sources]
+    for table in tables:
+        if not table.rows:
+            raise DataError(f"{table.name} has no rows. Check that it is the right file, with data below its header.")
+    for role, column in chosen.items():
+        if not any(table.named(column) for table in tables):
+            raise DataError(
+                f"{tables[0].name} has no column {column!r} for {role}. {suggest(column, tables[0].columns)}"
+            )
+    return [
+        replace(
+            table,
+            overrides={**table.overrides, **{role: column for role, column in chosen.items() if table.named(column)}},
+            label_order=order or table.label_order,
+        )
+        for table in tables
+    ]
 
 
 def _read(source: TableLike, known: frozenset[str], options: ReadOptions) -> Table:

@@ -1,6 +1,6 @@
 """A table as read: named columns, and rows that remember their place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,19 +37,23 @@ class Table:
         """The column that plays a role: the one that the user chose, or the first with a usual name."""
         chosen = {key(name): column for name, column in self.overrides.items()}
         if key(role) in chosen:
-            column = chosen[key(role)]
-            if found := self._named(column):
-                return found
-            raise DataError(f"{self.name} has no column {column!r} for {role}. {suggest(column, self.columns)}")
+            return self.named(chosen[key(role)])
         taken = {key(column) for column in chosen.values()}
         usual = (name for name in USUAL_NAMES.get(role, (role,)) if key(name) not in taken)
-        return next(filter(None, map(self._named, usual)), None)
+        return next(filter(None, map(self.named, usual)), None)
 
-    def _named(self, name: str) -> str | None:
+    def named(self, name: str) -> str | None:
         matches = [column for column in self.columns if key(column) == key(name)]
         if len(matches) > 1:
             raise DataError(f"{self.name}: columns {matches[0]!r} and {matches[1]!r} both mean {name!r}. Rename one.")
         return matches[0] if matches else None
+
+    def refuse_unknown_roles(self, more: Iterable[str] = ()) -> None:
+        """A column that was chosen for a misspelt role would be passed over in silence."""
+        roles = [*USUAL_NAMES, *more]
+        for role in self.overrides:
+            if key(role) not in map(key, roles):
+                raise DataError(f"--column {role}=...: nothing is called {role!r}. {suggest(role, roles)}")
 
     def missing(self, wanted: str) -> DataError:
         listed = ", ".join(excerpt(column, 30) for column in self.columns[:20])

@@ -46,3 +46,8 @@ def agreeing(gold: str, classes: Sequence[str]) -> frozenset[int]:
     if gold.startswith("not_") and gold[4:] in classes:
         return frozenset(range(len(classes))) - {classes.index(gold[4:])}
     return frozenset(index for index, name in enumerate(classes) if name.startswith("not_") and name[4:] in classes)
+
+
+def with_nli(labels: Sequence[str]) -> list[str]:
+    """The labels that may stand in a file beside these. A two-way NLI model is still scored on three-way gold."""
+    return list(dict.fromkeys([*labels, *(NLI_LABELS if ENTAILMENT in labels else ())]))

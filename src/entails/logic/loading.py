@@ -63,8 +63,7 @@ def _refuse_contradictions(rule_set: RuleSet) -> None:
 
     Clauses with ``exists`` are left out, because a larger group may satisfy them.
     """
-    classes = {name: (*s.labels, "")[: max(2, len(s.labels))] for name, s in rule_set.label_sets.items()}
-    vocabulary = Vocabulary(rule_set.label_sets, classes, {name: s.labels for name, s in rule_set.label_sets.items()})
+    vocabulary = Vocabulary(rule_set.label_sets, {name: s.labels for name, s in rule_set.label_sets.items()})
     hard = [rule for rule in rule_set.rules if not rule.soft]
     members = range(max((len(rule.variables) for rule in hard), default=0))
     choices: dict[Hashable, Choice] = {}

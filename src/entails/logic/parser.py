@@ -77,6 +77,8 @@ class _Resolver:
                 raise self.source.error_at(value or symbol, f"the label {written!r} is listed twice. Remove one.")
             labels.append(canonical(written))
             self.predicates[symbol.value] = Atom("label", owner, labels[-1], ())
+        if statement.data == "labels" and len(labels) == 1:
+            raise self.source.error_at(aliases[0][0], "one class alone always holds. List the others, or use 'flags'.")
         if not is_fact:
             self.label_sets[owner] = LabelSet(owner, tuple(labels), exclusive=statement.data == "labels")
 

@@ -43,6 +43,12 @@ class Clause:
     text: str
     formula: Formula
 
+    @property
+    def uses_gold(self) -> bool:
+        return any(
+            atom.kind == "gold" or (atom.kind == "label" and atom.label is None) for atom in _atoms(self.formula)
+        )
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -63,7 +69,7 @@ class Rule:
 
     @property
     def uses_gold(self) -> bool:
-        return any(atom.kind == "gold" or (atom.kind == "label" and atom.label is None) for atom in self.atoms)
+        return any(clause.uses_gold for clause in self.clauses)
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,11 @@ class RuleSet:
     def arities(self) -> dict[str, int]:
         """How many texts the judge of each label set in use takes."""
         return {atom.owner: len(atom.terms) for rule in self.rules for atom in rule.atoms if atom.kind != "fact"}
+
+    def agreement(self, name: str, label_set: str) -> Rule:
+        """A rule that a set's judge agrees with the gold labels. Its variables take a row's texts in order."""
+        arity = self.arities[label_set]
+        return Rule(name, ("",) * arity, (Clause("", Atom("label", label_set, None, tuple(range(arity)))),))
 
     def rule(self, name: str) -> Rule:
         if name not in self.names:

@@ -18,6 +18,7 @@ _OPERATOR_HINTS = {
     r"&&|∧|\^|and\b": "Write '&' for 'and'.",
     r"\|\||∨|or\b": "Write '|' for 'or'.",  # noqa: RUF001
     r"!|¬|not\b": "Write '~' for 'not'.",
+    r"-(?=[\d.])": "A weight cannot be negative.",
     r"<->": "Put parentheses around one '<->' to use another.",
     r"['“”]": 'Put a constant in straight double quotes, "like this".',
     r'"': "Close the quote on the same line.",

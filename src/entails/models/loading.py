@@ -36,6 +36,7 @@ def load_judge(
     device: str | None = None,
     cache: bool = True,
     max_length: int | None = None,
+    exclusive: bool = True,
 ) -> Judge:
     """Load a judge. Every function that takes a model calls this; call it yourself to pass options or to reuse one.
 
@@ -48,11 +49,12 @@ def load_judge(
         device: Such as ``"cpu"``, ``"cuda:1"`` or ``"mps"``. By default, the best one present.
         cache: Keep scores on disk, so that nothing is scored twice.
         max_length: Truncate inputs to this many tokens, if that is below the model's own limit.
+        exclusive: For a function: False if its labels are independent of each other.
     """
     if isinstance(model, ModelSpec):
         return load_judge(model.name or DEFAULT_MODEL, **model.options)
     if not isinstance(model, str | PathLike):
-        return _from_object(model, labels, LabelSet("", NLI_LABELS, exclusive=True))
+        return _from_object(model, labels, LabelSet("", NLI_LABELS, exclusive))
     if backend not in ("auto", "torch"):
         raise ModelError(f"Unknown backend {backend!r}. Choose auto or torch.")
     if fast and backend == "torch":

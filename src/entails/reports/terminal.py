@@ -41,6 +41,8 @@ def audit_text(audits: Mapping[str, Audit]) -> str:
             result, names = audit.rules[rule], [rule, model] if several else [rule]
             if result.reason:
                 notes.append(f"{rule}{f' ({model})' if several else ''}: {status(result)}: {result.reason}")
+            if result.skipped and audit is first:
+                notes.append(f"{rule}: {result.skipped:,} left out for want of a gold label or a fact.")
             rows.append([*names, *(_figures(result) if result.checked else ["not checked"])])
             if len(result.clauses) > 1 and not several:
                 rows += [[f"  {clause.clause}", *_figures(clause)] for clause in result.clauses]

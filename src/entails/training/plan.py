@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from entails._errors import DataError, EntailsError, ModelError, suggest
+from entails._errors import EntailsError, ModelError, RuleError, suggest
 from entails._progress import log
 from entails.evaluation.auditing import AuditPlan
 from entails.evaluation.corpus import Corpus
-from entails.inputs.reading import ReadOptions, read_for
+from entails.inputs.reading import ReadOptions, read_together
 from entails.inputs.table import Table
 from entails.logic.loading import load_rules
 from entails.logic.rules import DEFAULT_SET, Rule, RuleSet
@@ -21,6 +21,7 @@ from entails.training.steps import Term
 
 LABELLED, UNLABELLED = "labelled", "unlabelled"
 
+_ANNOTATION = "annotation"
 _PASSES = 3
 _MOST_DEFAULT_STEPS = 1200
 
@@ -44,10 +45,9 @@ class Plan:
             return max(math.ceil(_PASSES * pool.units / (pool.batch_size * processes)) for pool in pools)
 
         first = settings.label_steps
-        if (plain or first) and not self.label_pools:
-            raise DataError(
-                "Training on labels needs gold labels in --data, and a rule that uses them, "
-                "such as 'rule annotation(p, h): true -> gold(p, h)'."
+        if (first or (plain and first is None)) and not self.label_pools:
+            raise EntailsError(
+                "The labels stage has no rule to train. Give annotation a weight, or set label_steps to 0."
             )
         if first is None:
             first = 0 if not plain else passes(self.label_pools) if settings.steps is None else settings.steps // 2
@@ -57,40 +57,56 @@ class Plan:
 def make_plan(data: Any, unlabelled: Any, eval_data: Any, settings: Settings) -> Plan:
     rules = load_rules(settings.rules)
     label_set = _label_set(rules, settings)
-    for name in (*settings.weights, *settings.unlabelled_weights):
-        rules.rule(name)
-    own = [rule for rule in rules.rules if any(a.kind == "label" and a.owner == label_set for a in rule.atoms)]
-    weights = {(LABELLED, rule.name): settings.weights.get(rule.name, rule.weight) for rule in own}
-    weights |= {(UNLABELLED, r.name): settings.unlabelled_weights.get(r.name, weights[LABELLED, r.name]) for r in own}
+    trained = _rules_to_train(rules, label_set)
+    weights = _weights(trained, settings)
 
+    sources = [_several(given) for given in (data, unlabelled, eval_data)]
     options = ReadOptions(settings.columns, settings.data_labels or None, settings.encoding, settings.sheet)
-    audited = [Corpus(read_for(rules, source, options), rules) for source in _several(eval_data)]
-    holding_out = settings.audit_sample > 0 and not audited
-    digest = hashlib.sha256()
-    corpora: dict[str, list[Corpus]] = {LABELLED: [], UNLABELLED: []}
-    for kind, sources in ((LABELLED, data), (UNLABELLED, unlabelled)):
-        for source in _several(sources):
-            corpus = Corpus(read_for(rules, source, options), rules, gold=kind == LABELLED)
-            if holding_out:
-                kept, held = hold_out(corpus, settings.audit_sample, settings.seed)
-                corpus = Corpus(kept, rules, gold=kind == LABELLED)
-                audited.append(Corpus(held, rules, gold=kind == LABELLED))
-            corpora[kind].append(corpus)
-            digest.update(repr((kind, corpus.table.rows)).encode())
+    tables = iter(read_together(rules, [source for kind in sources for source in kind], options))
+    corpora = {
+        kind: [Corpus(next(tables), rules, gold=kind == LABELLED) for _ in given]
+        for kind, given in zip((LABELLED, UNLABELLED), sources, strict=False)
+    }
+    audited = [Corpus(table, rules) for table in tables]
+    digest = hashlib.sha256(repr([[corpus.table.rows for corpus in kind] for kind in corpora.values()]).encode())
+    if settings.audit_sample and not audited:
+        for kind in corpora:
+            parts = [hold_out(corpus, settings.audit_sample, settings.seed) for corpus in corpora[kind]]
+            corpora[kind] = [Corpus(kept, rules, gold=kind == LABELLED) for kept, _ in parts]
+            audited += [Corpus(held, rules, gold=kind == LABELLED) for _, held in parts]
+    else:
+        digest.update(b"nothing held out")
 
-    def pool(kind: str, chosen: list[Rule]) -> list[Pool]:
+    def pool(kind: str, chosen: list[Rule], seed: int) -> list[Pool]:
         weighted = [rule for rule in chosen if weights[kind, rule.name] > 0]
-        sources = [Source(corpus, weighted) for corpus in corpora[kind]]
-        sources = [require_rules(source) for source in sources] if chosen is own else [s for s in sources if s.rules]
+        sources = [require_rules(Source(corpus, weighted)) for corpus in corpora[kind]]
         size = settings.batch_size if kind == LABELLED else settings.unlabelled_batch_size
-        return [Pool(kind, sources, size, settings.seed + (chosen is own))] if sources else []
+        return [Pool(kind, sources, size, seed)] if sources else []
 
-    pools = [*pool(LABELLED, own), *pool(UNLABELLED, own)]
-    label_pools = pool(LABELLED, [rule for rule in own if rule.uses_gold])
-    _note_unused(own, pools, required=not rules.built_in)
-    sample = settings.audit_sample
-    audits = [AuditPlan(corpus, sample, settings.seed) for corpus in audited if sample]
+    supervised = [rule for rule in trained if rule.uses_gold and weights[LABELLED, rule.name] > 0]
+    label_pools = pool(LABELLED, supervised, settings.seed) if supervised else []
+    pools = [*pool(LABELLED, trained, settings.seed + 1), *pool(UNLABELLED, trained, settings.seed + 1)]
+    _note_unused(trained, pools, required=not rules.built_in)
+    audits = [AuditPlan(corpus, settings.audit_sample, settings.seed) for corpus in audited if settings.audit_sample]
     return Plan(rules, label_set, weights, label_pools, pools, audits, digest.hexdigest())
+
+
+def _rules_to_train(rules: RuleSet, label_set: str) -> list[Rule]:
+    """The rules about the model in training. It learns from gold labels even if no rule says so."""
+    atoms = {rule.name: [a for a in rule.atoms if a.kind == "label" and a.owner == label_set] for rule in rules.rules}
+    trained = [rule for rule in rules.rules if atoms[rule.name]]
+    stated = atoms.get(_ANNOTATION) or any(atom.label is None for found in atoms.values() for atom in found)
+    return trained if stated else [rules.agreement(_ANNOTATION, label_set), *trained]
+
+
+def _weights(rules: list[Rule], settings: Settings) -> dict[Term, float]:
+    labelled = {rule.name: rule.weight for rule in rules}
+    for name in (*settings.weights, *settings.unlabelled_weights):
+        if name not in labelled:
+            raise RuleError(f"No rule {name!r} is about the model in training. {suggest(name, labelled)}")
+    labelled |= settings.weights
+    by_pool = {LABELLED: labelled, UNLABELLED: {**labelled, **settings.unlabelled_weights}}
+    return {(kind, name): weight for kind, weights in by_pool.items() for name, weight in weights.items()}
 
 
 def _several(sources: Any) -> Sequence[Any]:
@@ -124,5 +140,5 @@ def _note_unused(rules: list[Rule], pools: list[Pool], *, required: bool) -> Non
     for rule in rules:
         reason = next((source.unfit[rule.name] for source in sources if rule.name in source.unfit), None)
         if reason and not any(rule in source.rules for source in sources):
-            say = log.warning if required or rule.uses_gold else log.info
+            say = log.warning if required else log.info
             say("The rule %s is not trained: %s", rule.name, reason)

@@ -47,6 +47,7 @@ class Source:
             parts = [
                 tuple(generator.permutation(self.corpus.groups[unit])[: self._part_size].tolist()) for unit in units
             ]
+        if parts and self._in_rows:
             drawn = np.isin(self.corpus.members(self.corpus.text_columns), np.concatenate(parts)).all(axis=1)
             rows = np.flatnonzero(drawn & np.isin(self.corpus.clusters, units))
         found = []

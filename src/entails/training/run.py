@@ -95,6 +95,7 @@ class _Run:
             "model": base.fingerprint,
             "data": plan.data_digest,
             "rules": plan.rules.text,
+            "judges": {name: str(j) if isinstance(j, str | PathLike) else "" for name, j in settings.judges.items()},
             "number of processes": processes,
             **self.options,
         }
