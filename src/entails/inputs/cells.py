@@ -113,7 +113,7 @@ def probabilities(table: Table, column: str) -> list[float]:
             except ValueError:
                 cell = math.inf
             if written and not 0 <= cell <= 1:
-                problem = f"{column!r} is {excerpt(cells.get(column))}. Write a probability from 0 to 1, not a logit."
+                problem = f"{column!r} is {excerpt(cells.get(column))}. Write a probability from 0 to 1."
                 raise table.error(row, problem)
         found.append(cell)
     return found
