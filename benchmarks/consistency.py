@@ -14,8 +14,8 @@ MODELS = [
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--model", action="append")
-    parser.add_argument("--images", type=int, default=500)
-    parser.add_argument("--pairs", type=int, default=1000)
+    parser.add_argument("--images", type=int, default=300)
+    parser.add_argument("--pairs", type=int, default=500)
     options = parser.parse_args()
     groups, pairs = caption_triples(options.data, options.images), rows(options.data, "snli/test")
     result = {}

@@ -37,13 +37,17 @@ class Experiment:
         return folder
 
     def second_stage(self, additions):
+        weights = {
+            "mirror": self.config["weights"]["mirror"] * ("M" in additions),
+            "transitivity": self.config["weights"]["transitivity"] * ("T" in additions),
+        }
         if "U" not in additions:
-            return {"weights": {} if "M" in additions else {"mirror": 0}}
+            return {"weights": weights}
         pairs_per_image = 6 if "T" in additions else 2
         return {
             "unlabelled": self.captions,
             "unlabelled_batch_size": self.config["unlabelled_pairs"] // pairs_per_image,
-            "weights": {} if "T" in additions else {"transitivity": 0},
+            "weights": weights,
         }
 
     def evaluate(self, folder):

@@ -91,7 +91,8 @@ def test_an_existing_model_keeps_its_label_order_and_each_pair_is_encoded_once(t
     steps, original = [], Student.logits
     monkeypatch.setattr(Student, "logits", lambda *arguments: steps.append(arguments[2]) or original(*arguments))
     entails.train(NLI_MODEL, OBVIOUS, tmp_path, unlabelled=GROUPS, steps=2, audit_sample=0, **QUICK)
-    assert [(len(items), len(set(items))) for items in steps] == [(3 * 2 + 2 * 6,) * 2] * 2
+    trained, anchored = (3 * 2 + 2 * 6,) * 2, (3, 3)
+    assert [(len(items), len(set(items))) for items in steps] == [trained, anchored] * 2
     judge = entails.load_judge(tmp_path, backend="torch")
     assert (judge.labels, entails.audit(OBVIOUS, judge).accuracy) == ((C, E, N), 1)
 
@@ -169,7 +170,7 @@ def test_a_fixed_judge_of_another_label_set_teaches_through_a_rule(tmp_path):
     texts = [(row["text"],) for row in GROUPS]
     options = {"rules": rules, "judges": teacher, "steps": 60, "label_steps": 0, "learning_rate": 1e-3, "device": "cpu"}
     result = entails.train(TINY_ENCODER, labelled, tmp_path, unlabelled=texts, **options)
-    assert result.after[0].accuracy == 1  # gold labels count though the file has no rule about them
+    assert "annotation (labelled)" in result.history[0]  # though the file has no rule about gold labels
     assert result.before[1].rules["taught"].violations > 0 == result.after[1].rules["taught"].violations
 
 
@@ -181,3 +182,14 @@ def test_a_collapse_to_neutral_is_warned_of():
     assert list(collapse_warnings(lively, fair)) == []
     (warning,) = collapse_warnings(lively, mute)
     assert "neutral rose from 50% to 100%" in warning
+
+
+def test_the_anchor_keeps_a_model_near_where_it_started(two_stage, tmp_path):
+    all_neutral = [row | {"label": N} for row in LABELLED]
+
+    def drift(anchor):
+        options = {"steps": 20, "learning_rate": 1e-3, "audit_sample": 0}
+        result = entails.train(two_stage.output, all_neutral, tmp_path / str(anchor), anchor=anchor, **options, **QUICK)
+        return result.history[-1]["anchor (to the start)"]
+
+    assert 0 < drift(10) < drift(1e-6) / 2

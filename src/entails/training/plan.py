@@ -23,7 +23,7 @@ LABELLED, UNLABELLED = "labelled", "unlabelled"
 
 _ANNOTATION = "annotation"
 _PASSES = 3
-_MOST_DEFAULT_STEPS = 1200
+_MOST_DEFAULT_STEPS = 300
 
 
 @dataclass(frozen=True)

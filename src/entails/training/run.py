@@ -86,7 +86,8 @@ class _Run:
         self.base, self.plan, self.folder = base, plan, folder
         plain, processes = not is_classifier(base.config()), int(os.environ.get("WORLD_SIZE", 1))
         first, second = plan.steps(settings, plain=plain, processes=processes)
-        self.settings = settings = replace(settings, steps=first + second, label_steps=first)
+        anchor = float(not plain) if settings.anchor is None else settings.anchor
+        self.settings = settings = replace(settings, steps=first + second, label_steps=first, anchor=anchor)
         # Dropout makes the two orders of a pair differ by chance, and a rule would spend its gradient on that.
         self.label_stage = Stage("labels", first, settings.label_learning_rate, settings.dropout is not False)
         self.rule_stage = Stage("rules", second, settings.learning_rate, settings.dropout is True)
@@ -130,6 +131,8 @@ class _Run:
             )
         before = self._audit(student, "before the rules")
         if self.rule_stage.steps:
+            if settings.anchor:
+                rule_loss.anchor_here(settings.anchor, bfloat16=self.arguments.bf16)
             history += run_stage(self.rule_stage, rule_loss, self.arguments)
         after = self._audit(student, "after the rules") if self.rule_stage.steps else before
         if truncated := label_loss.truncated + rule_loss.truncated:

@@ -1,5 +1,6 @@
 """One optimiser step: the instances drawn, each distinct tuple encoded once, and every rule's loss."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from entails._errors import ModelError
 from entails.evaluation.corpus import Corpus
 from entails.evaluation.instances import Block
 from entails.evaluation.judging import labels_of
-from entails.logic.compiler import Slot
+from entails.logic.compiler import Slot, Source
 from entails.logic.rules import Rule
 from entails.models.batching import Batcher
 from entails.models.judge import Judge, Texts
@@ -24,6 +25,9 @@ from entails.training.relaxations import LOG_ZERO, Logic, Program
 
 Term = tuple[str, str]
 """One part of the total loss: a pool's name and a rule's."""
+
+_ANCHOR: Term = ("to the start", "anchor")
+_TEMPERATURE = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,16 @@ class StepLoss:
         self._labels = {student.label_set: student.labels} | {n: labels_of(j) for n, j in student.judges.items()}
         self._programs: dict[tuple[Corpus, str, int], Program] = {}
         self.encoded = self.truncated = 0
+        self._anchor: Any = None
+
+    def anchor_here(self, weight: float, *, bfloat16: bool) -> None:
+        """From now on, hold the model's outputs on labelled inputs near those that it gives now.
+
+        A model can lower any loss on log-probabilities by growing less sure of everything. This closes that way out.
+        """
+        frozen = copy.deepcopy(self.student.model).eval().requires_grad_(False)
+        self._anchor = frozen.bfloat16() if bfloat16 else frozen
+        self.weights = {**self.weights, _ANCHOR: weight}
 
     def __call__(self, model: Any, number: int) -> tuple[Tensor, dict[Term, Tensor]]:
         """The weighted total for draw ``number``, and the mean loss of each term."""
@@ -72,6 +86,7 @@ class StepLoss:
         outputs |= {name: self._frozen_logits(name, list(items)).to(logits.device) for name, items in positions.items()}
 
         losses: dict[Term, list[Tensor]] = defaultdict(list)
+        labelled: dict[Source, list[int]] = defaultdict(list)
         for (pool, corpus, rule, block), at in zip(drawn, rows, strict=True):
             program = self._program(corpus, rule, block)
             tables = [
@@ -81,8 +96,27 @@ class StepLoss:
                 for slot in program.slots
             ]
             losses[pool, rule.name].append(program(tables))
+            for slot in at if rule.uses_gold and self._anchor else ():
+                if slot.source.owner == self.student.label_set:
+                    labelled[slot.source] += at[slot]
+        if labelled:
+            losses[_ANCHOR] = self._drift(own, logits, labelled)
         means = {term: torch.cat(parts).mean() for term, parts in losses.items()}
         return sum((self.weights[term] * mean for term, mean in means.items()), logits.float().sum() * 0), means
+
+    def _drift(self, items: list[Texts], logits: Tensor, labelled: dict[Source, list[int]]) -> list[Tensor]:
+        """Distillation from the anchor: the divergence of softened distributions (Hinton, Vinyals and Dean, 2015)."""
+        chosen = sorted({row for rows in labelled.values() for row in rows})
+        with torch.no_grad():
+            earlier, _ = self.student.logits(self._anchor, [items[row] for row in chosen])
+        drifts = []
+        for source in labelled:
+            now, then = (
+                log_probabilities(x.float() / _TEMPERATURE, source, self.student.labels)
+                for x in (logits[chosen], earlier)
+            )
+            drifts.append(_TEMPERATURE**2 * (then.exp() * (then - now)).sum(dim=1))
+        return drifts
 
     def compile(self) -> None:
         """Meet any rule that the model cannot learn now, and not in the middle of a run."""
