@@ -17,17 +17,17 @@ Labels = Sequence[str] | Mapping[int, str]
 
 
 def log_probabilities(logits: Tensor, source: Source, labels: Sequence[str]) -> Tensor:
-    """A source's distribution from a judge's logits, in at least float32."""
+    """A source's distribution from a judge's logits, in at least float32. Classes come first, which vectorises."""
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     if source.flag is None:
-        return logits.log_softmax(dim=1)
+        return logits.T.log_softmax(dim=0)
     flag = logits[:, labels.index(source.flag)]
-    return torch.nn.functional.logsigmoid(torch.stack([-flag, flag], dim=1))
+    return torch.nn.functional.logsigmoid(torch.stack([-flag, flag]))
 
 
 def certainly(values: Tensor, source: Source) -> Tensor:
     """The distribution of a fact or a gold label, which has no doubt in it."""
-    return torch.where(values[:, None] == torch.arange(len(source.classes), device=values.device), 0.0, LOG_ZERO)
+    return torch.where(values == torch.arange(len(source.classes), device=values.device)[:, None], 0.0, LOG_ZERO)
 
 
 class RuleLoss(torch.nn.Module):

@@ -7,7 +7,8 @@ work in log space, and every one gets log(1 - p) from the other classes, so none
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Literal
+from operator import itemgetter
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -31,6 +32,8 @@ class Program:
         self.slots = rule.slots
         self._steps: list[Step] = []
         self._known: dict[tuple[Formula, bool], int] = {}
+        # Split once: the backward pass of each separate index would fill a whole table with zeros.
+        self._rows = [self._apply(torch.unbind, slot) for slot in range(len(self.slots))]
         formula = simplify(rule.holds)
         if logic == "semantic":
             self._result = self._apply(torch.neg, self._exact(formula))
@@ -41,13 +44,13 @@ class Program:
             self._result = self._apply(torch.neg, self._log(formula, True))
 
     def __call__(self, log_probabilities: Sequence[Tensor]) -> Tensor:
-        """Takes one tensor of shape (instances, classes) for each slot."""
+        """Takes one tensor of shape (classes, instances) for each slot."""
         values = list(log_probabilities)
         for step in self._steps:
             values.append(step(values))
         return values[self._result]
 
-    def _apply(self, function: Callable[..., Tensor], *operands: int) -> int:
+    def _apply(self, function: Callable[..., Any], *operands: int) -> int:
         self._steps.append(lambda values: function(*[values[operand] for operand in operands]))
         return len(self.slots) + len(self._steps) - 1
 
@@ -55,7 +58,7 @@ class Program:
         return reduce(lambda left, right: self._apply(function, left, right), operands)
 
     def _constant(self, value: float) -> int:
-        return self._apply(lambda any_slot: any_slot[:, 0] * 0 + value, 0)
+        return self._apply(lambda any_slot: any_slot[0] * 0 + value, 0)
 
     def _atom(self, atom: Holds, sign: bool) -> int:
         if (atom, sign) not in self._known:
@@ -64,10 +67,11 @@ class Program:
             if not classes:
                 found = self._constant(LOG_ZERO)
             elif len(classes) <= 2:
-                columns = [self._apply(lambda table, index=index: table[:, index], slot) for index in classes]
-                found = self._fold(torch.logaddexp, columns)
+                found = self._fold(
+                    torch.logaddexp, [self._apply(itemgetter(index), self._rows[slot]) for index in classes]
+                )
             else:
-                found = self._apply(lambda table: table[:, classes].logsumexp(dim=1), slot)
+                found = self._apply(lambda table: table[classes].logsumexp(dim=0), slot)
             self._known[atom, sign] = found
         return self._known[atom, sign]
 
@@ -145,7 +149,7 @@ class Program:
 
 def _product_residuum(a: Tensor, b: Tensor) -> Tensor:
     """min(1, b / a)"""
-    return -torch.relu(a - b)
+    return (b - a).clamp(max=0)
 
 
 def _godel_residuum(a: Tensor, b: Tensor) -> Tensor:

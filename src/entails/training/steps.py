@@ -115,7 +115,7 @@ class StepLoss:
                 log_probabilities(x.float() / _TEMPERATURE, source, self.student.labels)
                 for x in (logits[chosen], earlier)
             )
-            drifts.append(_TEMPERATURE**2 * (then.exp() * (then - now)).sum(dim=1))
+            drifts.append(_TEMPERATURE**2 * (then.exp() * (then - now)).sum(dim=0))
         return drifts
 
     def compile(self) -> None:
