@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 from entails.cli.main import main
+
+os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # loading a local data set would report itself
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -18,6 +18,7 @@ class OnnxRuntime:
     token_budget = 384
 
     def __init__(self, path: Path, name: str) -> None:
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
