@@ -164,3 +164,17 @@ def test_what_is_not_a_classifier_is_refused(tmp_path):
         load_judge(tmp_path)
     with pytest.raises(ModelError, match="not available here"):
         load_judge(NLI_MODEL, device="abacus")
+
+
+def test_a_model_without_its_tokenizer_is_refused(relabelled, untrained):
+    for folder in (relabelled([C, E, N]), untrained()):
+        for path in folder.glob("*.*"):
+            if path.name not in ("config.json", "model.safetensors"):
+                path.unlink()
+        with pytest.raises(ModelError, match="no tokenizer files"):
+            load_judge(folder, backend="torch")
+
+
+def test_an_nli_model_that_fails_obvious_pairs_is_warned_of(untrained, messages):
+    load_judge(untrained(id2label=dict(enumerate([E, N, C]))), backend="torch")
+    assert "of 12 obvious pairs right" in messages.text

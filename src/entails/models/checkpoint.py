@@ -12,6 +12,8 @@ from typing import Any
 from entails._errors import ModelError, first_line
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".txt")
+# Without its files a tokenizer still loads, with a few placeholders, and reads every word as unknown.
+_SMALLEST_VOCABULARY = 16
 
 
 @contextmanager
@@ -71,8 +73,11 @@ class Checkpoint:
 
     def tokenizer(self) -> Any:
         tokenizer = self._load("AutoTokenizer")
-        if len(tokenizer) <= len(tokenizer.all_special_tokens):  # a folder with no vocabulary still loads
-            raise ModelError(f"{self.name} has no tokenizer files. Save them there with tokenizer.save_pretrained().")
+        if len(tokenizer) < len(tokenizer.all_special_tokens) + _SMALLEST_VOCABULARY:
+            raise ModelError(
+                f"{self.name} has no tokenizer files. Run once with a connection to fetch them or, for a folder, "
+                "add them with tokenizer.save_pretrained()."
+            )
         return tokenizer
 
     def classifier(self, config: Any, *, new_head: bool = False) -> Any:

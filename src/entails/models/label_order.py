@@ -59,6 +59,8 @@ def probed_labels(
                 "%s: its labels are given as %s, but it behaves like %s. If so, pass --labels %s.",
                 *(model, ", ".join(labels), evidence, ",".join(best)),
             )
+        elif right(labels) <= len(PROBES) // 2:
+            log.warning("%s gets only %d of %d obvious pairs right.", model, right(labels), len(PROBES))
         return labels
     if not convincing:
         raise ModelError(
