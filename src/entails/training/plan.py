@@ -44,14 +44,18 @@ class Plan:
         def passes(pools: list[Pool]) -> int:
             return max(math.ceil(_PASSES * pool.units / (pool.batch_size * processes)) for pool in pools)
 
-        first = settings.label_steps
-        if (first or (plain and first is None)) and not self.label_pools:
+        first, total = settings.label_steps, settings.steps
+        if first is None and not plain:
+            first = 0
+        if first != 0 and not self.label_pools:
             raise EntailsError(
                 "The labels stage has no rule to train. Give annotation a weight, or set label_steps to 0."
             )
         if first is None:
-            first = 0 if not plain else passes(self.label_pools) if settings.steps is None else settings.steps // 2
-        return first, min(passes(self.pools), _MOST_DEFAULT_STEPS) if settings.steps is None else settings.steps - first
+            first = passes(self.label_pools) if total is None else total // 2
+        if total is None:
+            return first, min(passes(self.pools), _MOST_DEFAULT_STEPS)
+        return first, total - first
 
 
 def make_plan(data: Any, unlabelled: Any, eval_data: Any, settings: Settings) -> Plan:

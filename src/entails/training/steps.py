@@ -86,7 +86,7 @@ class StepLoss:
         outputs |= {name: self._frozen_logits(name, list(items)).to(logits.device) for name, items in positions.items()}
 
         losses: dict[Term, list[Tensor]] = defaultdict(list)
-        labelled: dict[Source, list[int]] = defaultdict(list)
+        labelled: list[tuple[Source, list[int]]] = []
         for (pool, corpus, rule, block), at in zip(drawn, rows, strict=True):
             program = self._program(corpus, rule, block)
             tables = [
@@ -96,21 +96,20 @@ class StepLoss:
                 for slot in program.slots
             ]
             losses[pool, rule.name].append(program(tables))
-            for slot in at if rule.uses_gold and self._anchor else ():
-                if slot.source.owner == self.student.label_set:
-                    labelled[slot.source] += at[slot]
+            if self._anchor is not None and rule.uses_gold:
+                labelled += [(slot.source, at[slot]) for slot in at if slot.source.owner == self.student.label_set]
         if labelled:
             losses[_ANCHOR] = self._drift(own, logits, labelled)
         means = {term: torch.cat(parts).mean() for term, parts in losses.items()}
         return sum((self.weights[term] * mean for term, mean in means.items()), logits.float().sum() * 0), means
 
-    def _drift(self, items: list[Texts], logits: Tensor, labelled: dict[Source, list[int]]) -> list[Tensor]:
+    def _drift(self, items: list[Texts], logits: Tensor, labelled: list[tuple[Source, list[int]]]) -> list[Tensor]:
         """Distillation from the anchor: the divergence of softened distributions (Hinton, Vinyals and Dean, 2015)."""
-        chosen = sorted({row for rows in labelled.values() for row in rows})
+        chosen = sorted({row for _, rows in labelled for row in rows})
         with torch.no_grad():
             earlier, _ = self.student.logits(self._anchor, [items[row] for row in chosen])
         drifts = []
-        for source in labelled:
+        for source in dict.fromkeys(source for source, _ in labelled):
             now, then = (
                 log_probabilities(x.float() / _TEMPERATURE, source, self.student.labels)
                 for x in (logits[chosen], earlier)
