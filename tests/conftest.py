@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from animals import LABELLED, QUICK
+from helpers import TINY_ENCODER
 from hypothesis import settings
 
+import entails
 from entails.cli.main import main
 
 os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # loading a local data set would report itself
@@ -20,6 +23,19 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ENTAILS_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def bundled(private_cache):
+    return entails.load_vectors()
+
+
+@pytest.fixture(scope="session")
+def tiny_vectors(tmp_path_factory, private_cache):
+    """The folder of a vector model that has learnt the toy task."""
+    options = QUICK | {"head": "symmetric", "dimensions": 32, "batch_size": 24, "label_learning_rate": 5e-4}
+    folder = tmp_path_factory.mktemp("tiny_vectors")
+    return entails.train(TINY_ENCODER, LABELLED, folder, steps=80, label_steps=80, audit_sample=0, **options).output
 
 
 @pytest.fixture

@@ -38,3 +38,7 @@ def first_line(error: BaseException) -> str:
     """The gist of another library's exception."""
     lines = str(error).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__
+
+
+def missing_extra(purpose: str, extra: str, kind: type[EntailsError] = EntailsError) -> EntailsError:
+    return kind(f"{purpose} needs the '{extra}' extra. In a clone of entails, run: pip install '.[{extra}]'")

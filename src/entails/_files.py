@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ def read_bytes(path: Path) -> bytes:
         raise DataError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+def decode(data: bytes, name: str, encoding: str | None = None, *, first_line: int = 1) -> str:
     """Decode by byte-order mark, then as UTF-8, then as Windows-1252. Detectors misread short files."""
     stated = encoding or next((codec for mark, codec in _MARKS if data.startswith(mark)), None)
     try:
@@ -35,12 +36,12 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     except LookupError as error:
         raise DataError(f"Unknown encoding {encoding!r}. Give --encoding a name such as utf-8 or cp1251.") from error
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = data.count(b"\n", 0, error.start) + first_line
         raise DataError(
             f"{name}, line {line}: not valid {stated or 'UTF-8'} text. Save the file as UTF-8, or pass --encoding."
         ) from error
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+        line = text.count("\n", 0, text.index("\0")) + first_line
         raise DataError(
             f"{name}, line {line}: holds a NUL byte, so it is binary, or UTF-16 without a byte-order mark. "
             "Save the file as UTF-8, or pass --encoding utf-16-le."
@@ -74,6 +75,21 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes ``path``, a new or empty folder, only if the block succeeds."""
+    path = Path(os.path.realpath(path))
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        if path.exists():
+            path.rmdir()
+        scratch.rename(path)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

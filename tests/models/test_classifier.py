@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import entails
 from entails import ModelError, load_judge
-from entails.models import classifier
+from entails.models import runner
 from entails.models.label_order import PROBES
 
 PAIRS = [(row["premise"], row["hypothesis"]) for row in OBVIOUS] + list(PROBES)
@@ -108,7 +108,7 @@ def test_truncation_is_counted_and_marked(untrained, messages):
 
 
 def test_an_interrupted_run_resumes_and_other_weights_or_runtimes_do_not_share_scores(untrained, monkeypatch):
-    scored, original = [], classifier.ClassifierJudge._score
+    scored, original = [], runner.Runner._score
 
     def counting(judge, items):
         if len(scored) == 4 and interrupting:
@@ -121,8 +121,8 @@ def test_an_interrupted_run_resumes_and_other_weights_or_runtimes_do_not_share_s
         load_judge(folder, labels=["a", "b"], **options).judge(PAIRS + PAIRS)
         return len(scored)
 
-    monkeypatch.setattr(classifier, "_CHUNK", 2)
-    monkeypatch.setattr(classifier.ClassifierJudge, "_score", counting)
+    monkeypatch.setattr(runner, "_CHUNK", 2)
+    monkeypatch.setattr(runner.Runner, "_score", counting)
     folder, interrupting = untrained(seed=7), True
     with pytest.raises(KeyboardInterrupt):
         newly_scored(folder)

@@ -1,4 +1,3 @@
-import itertools
 import json
 import os
 import subprocess
@@ -7,28 +6,14 @@ import time
 
 import pytest
 import torch
+from animals import GROUPS, LABELLED, QUICK
 from helpers import LABELS, NLI_MODEL, OBVIOUS, TINY_ENCODER, C, E, N, answering, groups
 from safetensors.torch import load_file
 
 import entails
 from entails import EntailsError, parse_rules
+from entails.training.classifier_student import ClassifierStudent
 from entails.training.collapse import collapse_warnings
-from entails.training.steps import Student
-
-SUBJECTS = [
-    f"The {kind} {animal}" for kind in ("old", "small", "brown", "wet") for animal in ("dog", "cat", "fox", "horse")
-]
-ACTIONS = ["runs", "sleeps", "eats", "swims", "waits", "jumps", "hides"]
-LABELLED = [
-    {"premise": f"{subject} {action}.", "hypothesis": f"{subject} {ending}.", "label": label}
-    for subject, action in itertools.product(SUBJECTS, ACTIONS)
-    for ending, label in ((action, E), (f"{action} for fun", N), (f"never {action}", C))
-] + [  # a negated premise that is no contradiction, so that labels alone teach a one-sided model
-    {"premise": f"{subject} never {action} at night.", "hypothesis": f"{subject} {action}.", "label": N}
-    for subject, action in itertools.product(SUBJECTS, ACTIONS)
-]
-GROUPS = [{"group": subject, "text": f"{subject} {action}."} for subject in SUBJECTS for action in ACTIONS[:4]]
-QUICK = {"precision": "fp32", "device": "cpu", "batch_size": 8, "unlabelled_batch_size": 2}
 
 
 def weights(folder):
@@ -88,8 +73,10 @@ def test_the_result_loads_everywhere_with_its_label_names(two_stage):
 
 
 def test_an_existing_model_keeps_its_label_order_and_each_pair_is_encoded_once(tmp_path, monkeypatch):
-    steps, original = [], Student.logits
-    monkeypatch.setattr(Student, "logits", lambda *arguments: steps.append(arguments[2]) or original(*arguments))
+    steps, original = [], ClassifierStudent.outputs
+    monkeypatch.setattr(
+        ClassifierStudent, "outputs", lambda *arguments: steps.append(arguments[2]) or original(*arguments)
+    )
     entails.train(NLI_MODEL, OBVIOUS, tmp_path, unlabelled=GROUPS, steps=2, audit_sample=0, **QUICK)
     trained, anchored = (3 * 2 + 2 * 6,) * 2, (3, 3)
     assert [(len(items), len(set(items))) for items in steps] == [trained, anchored] * 2

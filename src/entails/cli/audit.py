@@ -44,6 +44,7 @@ def audit(
     device: options.Device = None,
     cache: options.Cache = True,
     max_length: options.MaxLength = None,
+    ray: options.Ray = None,
     column: options.Columns = None,
     data_labels: options.DataLabels = None,
     encoding: options.Encoding = None,
@@ -65,7 +66,7 @@ def audit(
     separate = [predictions] if predictions and Path(predictions).resolve() != Path(data).resolve() else []
     tables = options.read([data, *separate], rule_set, column, data_labels, encoding, sheet)
     table, saved = tables[0], tables[-1] if predictions else None
-    running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
+    running = dict(options.model_spec(None, fast, backend, device, cache, max_length, ray).options)
     bindings = _bindings(model or [], labels or [], set(rule_set.label_sets), running)
     shared: dict[str, Any] = {"rules": rule_set, "sample": "all" if every else sample, "seed": seed, "worst": worst}
     result: entails.Audit | entails.Comparison

@@ -14,8 +14,8 @@ app = typer.Typer(help="Show or clear cached scores and exported models.", no_ar
 
 def _contents(cache: "entails.CacheInfo") -> str:
     return (
-        f"{cache.scores:,} scores ({cache.score_bytes / 1e6:,.1f} MB) and "
-        f"{cache.exports:,} exported models ({cache.export_bytes / 1e6:,.1f} MB)"
+        f"{cache.scores:,} scores and vectors ({cache.score_bytes / 1e6:,.1f} MB) and "
+        f"{cache.exports:,} exports ({cache.export_bytes / 1e6:,.1f} MB)"
     )
 
 

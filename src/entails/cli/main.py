@@ -10,12 +10,21 @@ import typer
 import entails
 from entails._errors import EntailsError
 from entails._progress import log
-from entails.cli import audit, cache, predict, repair, train
+from entails.cli import audit, cache, embed, evaluate, index, options, predict, repair, search, train
 from entails.cli.output import Exit
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (predict.predict, audit.audit, repair.repair, train.train):
+for command in (
+    predict.predict,
+    audit.audit,
+    repair.repair,
+    train.train,
+    evaluate.evaluate,
+    embed.embed,
+    search.search,
+):
     app.command()(command)
+app.add_typer(index.app, name="index")
 app.add_typer(cache.app, name="cache")
 
 
@@ -50,7 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
     handler = _Messages()
     log.addHandler(handler)
     try:
-        app(arguments, prog_name="entails")
+        app(options.with_ray_address(sys.argv[1:] if arguments is None else arguments), prog_name="entails")
     except EntailsError as error:
         log.error("%s", error)
         sys.exit(Exit.BAD_INPUT)

@@ -1,5 +1,6 @@
 """Options that several commands share, and their parsing."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -11,10 +12,15 @@ from entails._errors import EntailsError
 
 if TYPE_CHECKING:
     from entails import RuleSet, Table
+    from entails.inputs.reading import ReadOptions
+    from entails.models.loading import ModelSpec
 
-MODEL_HELP = "A hub name or a folder. Default: cross-encoder/nli-deberta-v3-xsmall, a 290 MB download."
+MODEL_HELP = "A hub name, a folder, or 'vectors'. Default: cross-encoder/nli-deberta-v3-xsmall, a 290 MB download."
+VECTORS_HELP = "A vector model. Default: 'vectors', the bundled one, whose base is a 90 MB download."
+ANY_CLUSTER = "default"
 FORMAT_HELP = "Default: by the name given to -o, or text."
 
+_ADDRESS = re.compile(r"auto|local|ray://\S+|[\w.:\[\]-]+:\d+")
 _JUDGE, _TABLE = "Running the model", "Reading tables"
 
 
@@ -42,6 +48,10 @@ BackendChoice = Annotated[Backend, Option(help="auto uses ONNX Runtime on a CPU.
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the best present.", rich_help_panel=_JUDGE)]
 Cache = Annotated[bool, Option(help="Keep scores on disk, so that a run can resume.", rich_help_panel=_JUDGE)]
 MaxLength = Annotated[int | None, Option(help="Truncate inputs to this many tokens.", rich_help_panel=_JUDGE)]
+Ray = Annotated[
+    str | None,
+    Option(metavar="[ADDRESS]", help="Run on a Ray cluster. With no address, start one here.", rich_help_panel=_JUDGE),
+]
 
 Columns = Annotated[
     list[str] | None,
@@ -88,7 +98,48 @@ def read(
     encoding: str | None,
     sheet: str | None,
 ) -> "list[Table]":
-    from entails.inputs.reading import ReadOptions, read_together
+    from entails.inputs.reading import read_together
 
-    chosen = assignments(columns, "--column", "premise=question")
-    return read_together(rules, sources, ReadOptions(chosen, comma_list(data_labels), encoding, sheet))
+    return read_together(rules, sources, reading(columns, data_labels, encoding, sheet))
+
+
+def reading(
+    columns: list[str] | None, data_labels: str | None, encoding: str | None, sheet: str | None
+) -> "ReadOptions":
+    from entails.inputs.reading import ReadOptions
+
+    return ReadOptions(assignments(columns, "--column", "premise=question"), comma_list(data_labels), encoding, sheet)
+
+
+def model_spec(
+    name: str | None,
+    fast: bool,
+    backend: Backend,
+    device: str | None,
+    cache: bool,
+    max_length: int | None,
+    ray: str | None,
+    labels: str | None = None,
+) -> "ModelSpec":
+    from entails.models.loading import ModelSpec
+
+    running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
+    named = {"labels": comma_list(labels)} if comma_list(labels) else {}
+    return ModelSpec(name, {**running, "ray": cluster(ray), **named})
+
+
+def cluster(ray: str | None) -> str | bool:
+    return ray == ANY_CLUSTER or ray or False
+
+
+def with_ray_address(arguments: Sequence[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare --ray is given one.
+
+    >>> with_ray_address(["--ray", "pairs.csv", "--ray", "head:6379"])
+    ['--ray=default', 'pairs.csv', '--ray', 'head:6379']
+    """
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [
+        f"--ray={ANY_CLUSTER}" if at < end and argument == "--ray" and not _ADDRESS.fullmatch(following) else argument
+        for at, (argument, following) in enumerate(zip(arguments, [*arguments[1:], ""], strict=False))
+    ]

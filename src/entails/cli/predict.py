@@ -24,14 +24,13 @@ def predict(
     device: options.Device = None,
     cache: options.Cache = True,
     max_length: options.MaxLength = None,
+    ray: options.Ray = None,
     column: options.Columns = None,
     data_labels: options.DataLabels = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
 ) -> None:
     """Label pairs of sentences, as JSON Lines."""
-    from entails.models.loading import ModelSpec
-
     if hypothesis is not None and os.path.isfile(pairs) and os.path.isfile(hypothesis):  # noqa: PTH113
         raise EntailsError(
             "Both arguments are files, and two arguments are read as sentences. Give one file; -o names the output."
@@ -42,6 +41,5 @@ def predict(
         if hypothesis is None
         else [(pairs, hypothesis)]
     )
-    running = {"fast": fast, "backend": backend.value, "device": device, "cache": cache, "max_length": max_length}
-    spec = ModelSpec(model, {**running, "labels": options.comma_list(labels)})
+    spec = options.model_spec(model, fast, backend, device, cache, max_length, ray, labels)
     emit_rows(entails.predict(data, spec, both_orders=both_orders, keep=keep or ()).rows, output)

@@ -10,11 +10,11 @@ import entails
 from entails.cli import options
 from entails.cli.output import emit
 
-_LOSS, _SCHEDULE, _MODEL = "Loss", "Schedule", "Model"
+_LOSS, _SCHEDULE, _MODEL, _VECTORS = "Loss", "Schedule", "Model", "Vector models"
 
 
 def train(
-    model: Annotated[str | None, Option(help="A classifier or a plain encoder: a hub name or a folder.")] = None,
+    model: Annotated[str | None, Option(help="A hub name, a folder, 'vectors' or 'bilstm'.")] = None,
     data: Annotated[list[str] | None, Option(help="Labelled data. Repeat it for several files.")] = None,
     unlabelled: Annotated[list[str] | None, Option(help="Pairs, triples or groups that only the rules use.")] = None,
     output: Annotated[
@@ -34,6 +34,22 @@ def train(
         list[str] | None, Option(metavar="RULE=W", help="Its weight on unlabelled data.", rich_help_panel=_LOSS)
     ] = None,
     logic: Annotated[str | None, Option(help="product, godel, lukasiewicz or semantic.", rich_help_panel=_LOSS)] = None,
+    teacher: Annotated[str | None, Option(help="A model to distil from.", rich_help_panel=_LOSS)] = None,
+    unrelated: Annotated[
+        float | None,
+        Option(help="The weight of teaching that texts of different rows are neutral.", rich_help_panel=_LOSS),
+    ] = None,
+    head: Annotated[
+        str | None,
+        Option(help="Train a vector model: symmetric, scores, hm, concat or random.", rich_help_panel=_VECTORS),
+    ] = None,
+    pooling: Annotated[str | None, Option(help="max, mean, cls or attention.", rich_help_panel=_VECTORS)] = None,
+    dimensions: Annotated[int | None, Option(help="The length of a vector.", rich_help_panel=_VECTORS)] = None,
+    scores: Annotated[str | None, Option(help="Which scores, with commas between.", rich_help_panel=_VECTORS)] = None,
+    form: Annotated[str | None, Option(help="The products as logs or probabilities.", rich_help_panel=_VECTORS)] = None,
+    word_vectors: Annotated[
+        str | None, Option(help="For the BiLSTM: a GloVe-format file, or a model.", rich_help_panel=_VECTORS)
+    ] = None,
     steps: Annotated[int | None, Option(help="Optimiser steps in all.", rich_help_panel=_SCHEDULE)] = None,
     label_steps: Annotated[int | None, Option(help="How many use labels alone.", rich_help_panel=_SCHEDULE)] = None,
     learning_rate: Annotated[float | None, Option(help="Of the stage with rules.", rich_help_panel=_SCHEDULE)] = None,
@@ -50,7 +66,7 @@ def train(
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
 ) -> None:
-    """Fine-tune a model with the rules as losses. The same command resumes a run that was killed."""
+    """Train a classifier or a vector model, with rules as losses. The same command resumes a killed run."""
     result = entails.train(
         model,
         data or None,
@@ -63,6 +79,14 @@ def train(
         weights=options.numbers(weight, "--weight", "mirror=0.5"),
         unlabelled_weights=options.numbers(unlabelled_weight, "--unlabelled-weight", "mirror=0.5"),
         logic=logic,
+        teacher=teacher,
+        unrelated=unrelated,
+        head=head,
+        pooling=pooling,
+        dimensions=dimensions,
+        scores=options.comma_list(scores),
+        form=form,
+        word_vectors=word_vectors,
         steps=steps,
         label_steps=label_steps,
         learning_rate=learning_rate,

@@ -66,6 +66,10 @@ class Corpus:
         return np.stack([self._columns[column] for column in columns], axis=1)
 
     @cached_property
+    def row_members(self) -> Integers:
+        return self.members(self.text_columns)
+
+    @cached_property
     def clusters(self) -> Integers:
         """Rows that are not independent share a number: those of one group or, without groups, that share a text."""
         if self.group_column:
@@ -73,14 +77,14 @@ class Corpus:
             return np.array(
                 [numbers.setdefault(name, len(numbers)) for name in cells.texts(self.table, self.group_column)]
             )
-        members = self.members(self.text_columns)
+        members = self.row_members
         return linked(members, len(self.texts))[members[:, 0]]
 
     @cached_property
     def groups(self) -> list[Members]:
         """The distinct texts of each group."""
         found: dict[int, dict[int, None]] = {}
-        for group, row in zip(self.clusters.tolist(), self.members(self.text_columns).tolist(), strict=True):
+        for group, row in zip(self.clusters.tolist(), self.row_members.tolist(), strict=True):
             found.setdefault(group, {}).update(dict.fromkeys(row))
         return [tuple(members) for members in found.values()]
 

@@ -94,10 +94,15 @@ def _text_rows(table: Table, keep: Sequence[str]) -> list[dict[str, Any]]:
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
+def gold_column(table: Table, labels: Sequence[str]) -> str | None:
+    """``label`` is a prediction where probabilities of ``labels``, or a repair's marks, stand beside it."""
+    predicted = any(map(table.find, ("was", *labels)))
+    return table.find("gold") or (None if predicted else table.find("label"))
+
+
 def _add_gold(table: Table, rows: list[dict[str, Any]], judge: Judge) -> None:
     labels = labels_of(judge)
-    predicted = any(map(table.find, ("was", *labels)))
-    if not (column := table.find("gold") or (None if predicted else table.find("label"))):
+    if not (column := gold_column(table, labels)):
         return
     gold: Sequence[Any]
     if judge.exclusive:

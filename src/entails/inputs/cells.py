@@ -35,6 +35,18 @@ def text(table: Table, row: int, column: str) -> str:
     return found
 
 
+def is_blank(cell: Any) -> bool:
+    return not _written(cell)
+
+
+def name(table: Table, row: int, column: str) -> str | None:
+    """An id or the like, as text. None where the cell is empty."""
+    cell = table.rows[row].get(column)
+    if is_blank(cell):
+        return None
+    return _written(cell) if isinstance(cell, float) else text(table, row, column)
+
+
 def texts(table: Table, column: str) -> list[str]:
     return [text(table, row, column) for row in range(len(table))]
 
@@ -102,18 +114,21 @@ def yes_no(table: Table, column: str) -> list[bool | None]:
 
 
 def probabilities(table: Table, column: str) -> list[float]:
-    """NaN where a cell is empty. Decimal commas and percentages are understood."""
+    return numbers(table, column, "a probability", 1)
+
+
+def numbers(table: Table, column: str, kind: str, most: float) -> list[float]:
+    """From 0 to ``most``, or NaN where a cell is empty. Decimal commas and percentages are understood."""
     found = []
     for row, cells in enumerate(table.rows):
         cell = cells.get(column)
-        if not (isinstance(cell, float) and 0 <= cell <= 1):
+        if not (isinstance(cell, float) and 0 <= cell <= most):
             written = _written(cell).replace(",", ".")
             try:
-                cell = float(written[:-1]) / 100 if written.endswith("%") else float(written or "nan")
+                cell = most * float(written[:-1]) / 100 if written.endswith("%") else float(written or "nan")
             except ValueError:
                 cell = math.inf
-            if written and not 0 <= cell <= 1:
-                problem = f"{column!r} is {excerpt(cells.get(column))}. Write a probability from 0 to 1."
-                raise table.error(row, problem)
+            if written and not 0 <= cell <= most:
+                raise table.error(row, f"{column!r} is {excerpt(cells.get(column))}. Write {kind} from 0 to {most}.")
         found.append(cell)
     return found

@@ -15,6 +15,10 @@ USUAL_NAMES = {
     "group": ("group", "group_id", "image_id"),
     "label": ("label",),
     "gold": ("gold", "gold_label", "entailment_label", "entailment_judgment", "labels"),
+    "topic": ("topic",),
+    "id": ("id",),
+    "scope": ("scope",),
+    "date": ("date",),
     "pinned": ("pinned",),
 }
 

@@ -19,19 +19,19 @@ from entails.inputs.table import Table
 
 MAX_BYTES = 2 * 1024**3
 
+_PARQUET_MARK = b"PAR1"
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def table_from_bytes(data: bytes, name: str, known: frozenset[str], encoding: str | None, sheet: str | None) -> Table:
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data, name)
-    if data.startswith(b"PAR1"):
+    data = unpacked(data, name)
+    if data.startswith(_PARQUET_MARK):
         return _parquet(data, name)
     if data.startswith(_WORKBOOK_MARKS):
         return _workbook(data, name, known, sheet)
     text = decode(data, name, encoding)
     suffix = content_suffix(name)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', text):
+    if suffix in (".json", ".jsonl", ".ndjson") or is_json(text):
         return _json(text, name, known)
     usual = "\t" if suffix in (".tsv", ".txt") else ","
     return table_from_grid(split_records(text, name, known, usual), name, known, "line")
@@ -61,16 +61,26 @@ def class_names(features: Mapping[str, Any]) -> dict[str, Sequence[str]]:
     return {column: f["names"] for column, f in features.items() if isinstance(f, dict) and f.get("names")}
 
 
-def _gunzip(data: bytes, name: str) -> bytes:
+def is_binary_table(data: bytes) -> bool:
+    return data.startswith((_PARQUET_MARK, *_WORKBOOK_MARKS))
+
+
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]"])', text))
+
+
+def unpacked(data: bytes, name: str) -> bytes:
+    if not data.startswith(b"\x1f\x8b"):
+        return data
     try:
         with gzip.open(io.BytesIO(data)) as stream:
-            unpacked = io.BytesIO()
+            whole = io.BytesIO()
             while chunk := stream.read(1 << 24):
-                if unpacked.tell() + unpacked.write(chunk) > MAX_BYTES:
+                if whole.tell() + whole.write(chunk) > MAX_BYTES:
                     raise DataError(f"{name} unpacks to more than {MAX_BYTES >> 30} GiB. Split it.")
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"{name}: damaged gzip data ({first_line(error)}). Copy or download it again.") from error
-    return unpacked.getvalue()
+    return whole.getvalue()
 
 
 def _json(text: str, name: str, known: frozenset[str]) -> Table:

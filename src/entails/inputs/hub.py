@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from entails._errors import DataError, first_line
+from entails._errors import DataError, first_line, missing_extra
 from entails.inputs.formats import class_names, table_from_records
 from entails.inputs.table import Table
 
@@ -20,7 +20,7 @@ def open_dataset(spec: str) -> Table:
     try:
         import datasets
     except ImportError as error:
-        raise DataError(f"Reading {spec} needs the 'datasets' extra. Run: pip install datasets") from error
+        raise missing_extra(f"Reading {spec}", "datasets", DataError) from error
     name, *options = spec.removeprefix(PREFIX).split(":") if spec.startswith(PREFIX) else [spec]
     split = options.pop() if options else None
     try:

@@ -55,9 +55,9 @@ class Table:
             if key(role) not in map(key, roles):
                 raise DataError(f"--column {role}=...: nothing is called {role!r}. {suggest(role, roles)}")
 
-    def missing(self, wanted: str) -> DataError:
+    def missing(self, wanted: str, role: str = "premise") -> DataError:
         listed = ", ".join(excerpt(column, 30) for column in self.columns[:20])
         return DataError(
             f"{self.name} needs {wanted}, but its columns are {listed}. "
-            "Add a header row with those names, or choose columns as in --column premise=NAME."
+            f"Add a header row with those names, or choose columns as in --column {role}=NAME."
         )

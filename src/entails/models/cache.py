@@ -1,4 +1,4 @@
-"""Scores and exported models on disk. All of it can be made again, so it is safe to delete."""
+"""Scores, vectors and exported models on disk. All of it can be made again, so it is safe to delete."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ from entails._progress import log
 from entails.models.judge import Texts
 
 Scored = tuple[NDArray[np.float32], bool]
-"""A tuple's logits, and whether it was truncated."""
+"""A tuple's logits or a text's vector, and whether it was truncated."""
 
 _SCORES = "scores-v1"
 _EXPORTS = "exports-v1"
@@ -27,7 +27,10 @@ _KEYS_PER_QUERY = 500
 
 @dataclass(frozen=True)
 class CacheInfo:
-    """Where the cache is, and what it holds."""
+    """Where the cache is, and what it holds.
+
+    ``scores`` counts texts' vectors too, and ``exports`` the search structures of large indexes.
+    """
 
     path: Path
     scores: int
@@ -42,6 +45,10 @@ def cache_folder() -> Path:
 
 def export_path(fingerprint: str, runtime: str) -> Path:
     return cache_folder() / _EXPORTS / f"{fingerprint}-{runtime}.onnx"
+
+
+def search_path(identity: str) -> Path:
+    return cache_folder() / _EXPORTS / f"{identity}.faiss"
 
 
 def cache_info() -> CacheInfo:
@@ -67,7 +74,7 @@ def clear_cache() -> CacheInfo:
 
 
 class ScoreCache:
-    """The logits of one model under one runtime. If the disk fails, work goes on without it."""
+    """The outputs of one model under one runtime. If the disk fails, work goes on without it."""
 
     def __init__(self, identity: str) -> None:
         self._path = cache_folder() / _SCORES / f"{identity}.sqlite"

@@ -1,6 +1,8 @@
 """A Hugging Face model's files: find them, identify them, load them. No code from them is ever run."""
 
 import hashlib
+import io
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from entails._errors import ModelError, first_line
+
+BUNDLED = "vectors"
+VECTORS_KEY = "entails_vectors"
 
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".txt")
 # Without its files a tokenizer still loads, with a few placeholders, and reads every word as unknown.
@@ -40,32 +45,40 @@ class Checkpoint:
     revision: str | None
 
     @classmethod
-    def find(cls, name: str) -> "Checkpoint":
-        """``name`` is a folder, or a hub name with an optional ``@revision``."""
+    def find(cls, model: str | os.PathLike[str]) -> "Checkpoint":
+        """``model`` is a folder, a hub name with an optional ``@revision``, or the name of the bundled model."""
+        name = str(model)
+        if model == BUNDLED:
+            return cls(name, str(Path(__file__).parent / "vector" / "bundled"), None)
         if Path(name).exists() or name.startswith((".", "/", "~")) or name.count("/") > 1:
             if not (Path(name).expanduser() / "config.json").is_file():
                 raise ModelError(f"{name} is not a model folder: it has no config.json. Give a folder or a hub name.")
             return cls(name, str(Path(name).expanduser()), None)
-        from huggingface_hub import hf_hub_download
-
         location, _, revision = name.partition("@")
+        return cls(name, location, _download(name, location, revision or None, "config.json").parent.name)
+
+    def file(self, name: str) -> Path:
+        return _download(self.name, self.location, self.revision, name) if self.revision else Path(self.location, name)
+
+    @cached_property
+    def vector_config(self) -> Any:
+        """What config.json says of a vector model, or None if this is not one."""
         try:
-            config = hf_hub_download(location, "config.json", revision=revision or None)
-        except Exception as error:  # the hub and its HTTP client share no base class
-            raise ModelError(
-                f"{name} is not a folder, and cannot be fetched from the Hugging Face hub. Check the name and your "
-                f"connection; a private model needs HF_TOKEN. ({first_line(error)})"
-            ) from error
-        return cls(name, location, Path(config).parent.name)
+            return json.loads(self.file("config.json").read_bytes()).get(VECTORS_KEY)
+        except (ValueError, AttributeError) as error:
+            raise ModelError(f"{self.name} cannot be loaded: its config.json is damaged. Copy it again.") from error
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes whenever the weights or the tokenizer do."""
         digest = hashlib.sha256(f"{self.location}@{self.revision}".encode() if self.revision else b"")
-        for path in () if self.revision else sorted(Path(self.location).iterdir()):
+        folder = Path(self.location)
+        for path in () if self.revision else sorted([*folder.iterdir(), *folder.glob("[0-9]_*/*")]):
             if path.suffix in _MODEL_FILES and path.is_file():
                 with path.open("rb") as stream:
-                    digest.update(os.fsencode(path.name) + hashlib.file_digest(stream, "sha256").digest())
+                    # Git may check a text file out with either line ending.
+                    content = stream if path.suffix != ".json" else io.BytesIO(stream.read().replace(b"\r\n", b"\n"))
+                    digest.update(os.fsencode(path.name) + hashlib.file_digest(content, "sha256").digest())
         return digest.hexdigest()[:32]
 
     def config(self) -> Any:
@@ -93,6 +106,19 @@ class Checkpoint:
             )
         return model.eval()
 
+    def encoder(self, config: Any) -> Any:
+        """The transformer without any head."""
+        import torch
+
+        model, report = self._load("AutoModel", config=config, dtype=torch.float32, output_loading_info=True)
+        if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+            raise ModelError(f"{self.name} has no weights for {min(missing)}. Choose a pretrained encoder.")
+        if config.is_encoder_decoder:
+            raise ModelError(f"{self.name} has a decoder too. Choose an encoder, such as one of the BERT family.")
+        if getattr(model, "pooler", None) is not None:
+            model.pooler.requires_grad_(False)  # never read, so it would get no gradient
+        return model.eval()
+
     def _load(self, loader: str, **options: Any) -> Any:
         import transformers
 
@@ -102,3 +128,15 @@ class Checkpoint:
                 return load(self.location, revision=self.revision, trust_remote_code=False, **options)
         except Exception as error:  # each file format fails in its own way
             raise ModelError(f"{self.name} cannot be loaded: {first_line(error)}") from error
+
+
+def _download(name: str, location: str, revision: str | None, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(location, file, revision=revision))
+    except Exception as error:  # the hub and its HTTP client share no base class
+        raise ModelError(
+            f"{name} is not a folder, and cannot be fetched from the Hugging Face hub. Check the name and your "
+            f"connection; a private model needs HF_TOKEN. ({first_line(error)})"
+        ) from error

@@ -1,4 +1,4 @@
-"""A classifier to an ONNX file, checked against the original before it is kept."""
+"""A network to an ONNX file, checked against the original before it is kept."""
 
 import warnings
 from pathlib import Path
@@ -13,7 +13,7 @@ from entails.models.batching import Batcher
 from entails.models.checkpoint import quiet_transformers
 from entails.models.onnx_runtime import OnnxRuntime
 from entails.models.quantize import quantize
-from entails.models.torch_runtime import TorchRuntime, first_token_only, tensors
+from entails.models.torch_runtime import TorchRuntime, tensors
 
 _LARGEST_FILE = 2_000_000_000  # protobuf's limit
 
@@ -23,25 +23,26 @@ _CHECKED = [("The shop opens at nine. " * 30, "It is shut all day."), ("Yes.", "
 
 
 class _PositionalInputs(torch.nn.Module):
-    def __init__(self, model: Any, names: list[str]) -> None:
+    def __init__(self, network: Any, names: list[str]) -> None:
         super().__init__()
-        self.model, self.names = model, names
+        self.network, self.names = network, names
 
     def forward(self, *inputs: torch.Tensor) -> Any:
-        return self.model(**dict(zip(self.names, inputs, strict=True))).logits
+        return self.network(**dict(zip(self.names, inputs, strict=True)))
 
 
-def export(model: Any, batcher: Batcher, path: Path, *, int8: bool) -> None:
-    if sum(parameter.nbytes for parameter in model.parameters()) > _LARGEST_FILE:
+def export(network: Any, batcher: Batcher, arity: int, path: Path, *, int8: bool) -> None:
+    if sum(parameter.nbytes for parameter in network.parameters()) > _LARGEST_FILE:
         raise ModelError("it is larger than an ONNX file can be")
-    example = tensors(batcher.batches(_TRACED, 10_000)[0][0].inputs, model.device)
-    checks = [batch.inputs for budget in (40, 10_000) for batch in batcher.batches(_CHECKED, budget)[0]]
-    expected = np.concatenate(TorchRuntime(model).logits(checks))
+    traced, checked = ([item[:arity] for item in items] for items in (_TRACED, _CHECKED))
+    example = tensors(batcher.batches(traced, 10_000)[0][0].inputs, torch.device("cpu"))
+    checks = [batch.inputs for budget in (40, 10_000) for batch in batcher.batches(checked, budget)[0]]
+    expected = np.concatenate(TorchRuntime(network).outputs(checks))
     with replacing(path) as scratch:
-        with warnings.catch_warnings(action="ignore"), quiet_transformers(), first_token_only(model):
-            model.set_attn_implementation("eager")
+        with warnings.catch_warnings(action="ignore"), quiet_transformers():
+            network.transformer.set_attn_implementation("eager")
             torch.onnx.export(
-                _PositionalInputs(model, list(example)).eval(),
+                _PositionalInputs(network, list(example)).eval(),
                 tuple(example.values()),
                 scratch,
                 input_names=list(example),
@@ -49,7 +50,7 @@ def export(model: Any, batcher: Batcher, path: Path, *, int8: bool) -> None:
                 opset_version=20,
                 dynamo=False,
             )
-        if not np.allclose(np.concatenate(OnnxRuntime(scratch, "").logits(checks)), expected, atol=2e-3):
+        if not np.allclose(np.concatenate(OnnxRuntime(scratch, "").outputs(checks)), expected, atol=2e-3):
             raise ModelError("the exported model gives other scores")
         if int8:
             quantize(scratch)

@@ -1,4 +1,4 @@
-"""Running an exported classifier with ONNX Runtime on the CPU."""
+"""Running an exported network with ONNX Runtime on the CPU."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,18 +16,23 @@ class OnnxRuntime:
     """Each thread runs whole batches, which beats sharing out the small operators of one batch."""
 
     token_budget = 384
+    workers = 1
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, source: Path | bytes, name: str) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         options.add_session_config_entry("session.x64quantprecision", "1")  # int8 sums saturate on CPUs without VNNI
-        self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
         self._input_names = [node.name for node in self._session.get_inputs()]
-        self.name = name
+        self._source, self.name = source, name
 
-    def logits(self, batches: Sequence[Inputs]) -> list[NDArray[np.float32]]:
+    def __reduce__(self) -> tuple[type, tuple[bytes, str]]:
+        """A copy for another machine carries the model with it."""
+        return OnnxRuntime, (self._source if isinstance(self._source, bytes) else self._source.read_bytes(), self.name)
+
+    def outputs(self, batches: Sequence[Inputs]) -> list[NDArray[np.float32]]:
         pool = ThreadPoolExecutor(torch.get_num_threads())
         try:
             return list(pool.map(self._run, batches))

@@ -49,3 +49,8 @@ def scope(audit: Audit) -> str:
     return (
         "every instance" if audit.sample is None else f"a sample of up to {audit.sample:,} per rule, seed {audit.seed}"
     )
+
+
+def one_line(text: str, width: int = 200) -> str:
+    flat = " ".join(text.split())
+    return flat if len(flat) <= width else flat[: width - 1] + "…"

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from entails.evaluation.repairing import Repair
 from entails.evaluation.results import Audit, Rates, Violation
-from entails.reports.formatting import atom, interval, percent, printable, scope, status
+from entails.reports.formatting import atom, interval, one_line, percent, printable, scope, status
 from entails.training.results import Training
 
 _SHOWN_VIOLATIONS = 2
@@ -75,16 +75,11 @@ def _judge_lines(audit: Audit) -> Iterable[str]:
             yield f"  {judge.truncated:,} truncated"
 
 
-def _one_line(text: str, width: int = 200) -> str:
-    flat = " ".join(text.split())
-    return flat if len(flat) <= width else flat[: width - 1] + "…"
-
-
 def _violation(violation: Violation) -> str:
     lines = [f"  {violation.clause}" + (f"   [{violation.place}]" if violation.place else "")]
-    lines += [f"    {variable}: {_one_line(text)}" for variable, text in violation.texts.items()]
+    lines += [f"    {variable}: {one_line(text)}" for variable, text in violation.texts.items()]
     verdicts = [
-        f"{_one_line(atom(item))} = {item.label}"
+        f"{one_line(atom(item))} = {item.label}"
         + (f" {item.probabilities[item.label]:.2f}" if item.label in item.probabilities else "")
         for item in violation.evidence
     ]
@@ -108,7 +103,7 @@ def before_and_after(before: Audit, after: Audit) -> str:
 def repair_text(result: Repair, most_changes: int | None = None) -> str:
     shown = result.changes[:most_changes]
     lines = [
-        f"{change.place}: {change.was} → {change.label}   {' | '.join(_one_line(text, 50) for text in change.texts)}"
+        f"{change.place}: {change.was} → {change.label}   {' | '.join(one_line(text, 50) for text in change.texts)}"
         for change in shown
     ]
     if len(shown) < len(result.changes):

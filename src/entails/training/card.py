@@ -7,11 +7,25 @@ from typing import Any
 
 from entails.evaluation.results import Audit
 from entails.logic.rules import RuleSet
-from entails.models.checkpoint import Checkpoint
+from entails.training.student import Origin
+
+_CLASSIFIER = (
+    "transformers",
+    "text-classification",
+    "A classifier trained to obey logic rules",
+    "It loads with `AutoModelForSequenceClassification`, with `CrossEncoder`, and as `--model` of `entails`.",
+)
+_VECTORS = (
+    "sentence-transformers",
+    "feature-extraction",
+    "Entailment vectors (Karimi Mahabadi, Mai and Henderson, 2019)",
+    "It loads as `--model` of `entails`. Unless it pools by attention, `SentenceTransformer` loads its encoder.",
+)
 
 
 def model_card(
-    base: Checkpoint,
+    base: Origin,
+    vectors: bool,
     labels: Sequence[str],
     rules: RuleSet,
     settings: Mapping[str, Any],
@@ -19,20 +33,23 @@ def model_card(
     warnings: Sequence[str],
 ) -> str:
     """Files appear by name alone, since a card gets published."""
-    origin = f"`{base.location}` at revision `{base.revision}`" if base.revision else f"`{Path(base.location).name}`"
+    library, task, title, loading = _VECTORS if vectors else _CLASSIFIER
+    hub = base.checkpoint if base.checkpoint and base.checkpoint.revision else None
+    origin = f"`{hub.location}` at revision `{hub.revision}`" if hub else f"`{Path(base.name).name}`"
+    settings = {**settings, "word_vectors": Path(settings["word_vectors"] or "").name or None}
     lines = [
         "---",
-        "library_name: transformers",
-        "pipeline_tag: text-classification",
-        *([f"base_model: {json.dumps(base.location)}"] if base.revision else []),
+        f"library_name: {library}",
+        f"pipeline_tag: {task}",
+        *([f"base_model: {json.dumps(hub.location)}"] if hub else []),
         "tags: [entails, consistency]",
         "---",
         "",
-        "# A classifier trained to obey logic rules",
+        f"# {title}",
         "",
-        f"Fine-tuned from {origin} by `entails train`, with rules as losses (Li, Gupta, Mehta and Srikumar, 2019).",
-        f"Its outputs are, in order: {', '.join(labels)}. It loads with `AutoModelForSequenceClassification`,",
-        "with `CrossEncoder`, and as `--model` of `entails`.",
+        f"Trained from {origin} by `entails train`, with rules as losses (Li, Gupta, Mehta and Srikumar, 2019).",
+        f"Its outputs are, in order: {', '.join(labels)}.",
+        loading,
         "",
         "The rules were encouraged, not enforced: the model can still break them, most of all on text unlike its",
         "training data. The licences of the base model and of that data apply.",

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,16 @@ class OutputFolder:
 
     def finish(self, record: dict[str, Any]) -> None:
         """Move the staged files into place. An earlier model stays whole until now."""
-        files = sorted(path.name for path in self.staging.iterdir() if path.name != RECORD)
+        staged = (path.relative_to(self.staging).as_posix() for path in self.staging.rglob("*") if path.is_file())
+        files = sorted(name for name in staged if name != RECORD)
         write_text(self.staging / RECORD, json.dumps({"version": RECORD_VERSION, "files": files, **record}, indent=2))
         earlier = json.loads((self.path / RECORD).read_text("utf-8")) if (self.path / RECORD).is_file() else {}
         for name in [*files, RECORD]:
+            (self.path / name).parent.mkdir(exist_ok=True)
             (self.staging / name).replace(self.path / name)
         for name in set(earlier.get("files", ())) - set(files):
-            (self.path / Path(name).name).unlink(missing_ok=True)
+            if (self.path / name).resolve().is_relative_to(self.path.resolve()):
+                (self.path / name).unlink(missing_ok=True)
+                with suppress(OSError):  # unless it holds other files
+                    (self.path / name).parent.rmdir()
         shutil.rmtree(self.work)

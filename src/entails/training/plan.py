@@ -15,7 +15,7 @@ from entails.inputs.reading import ReadOptions, read_together
 from entails.inputs.table import Table
 from entails.logic.loading import load_rules
 from entails.logic.rules import DEFAULT_SET, Rule, RuleSet
-from entails.training.pools import Pool, Source, hold_out, require_rules
+from entails.training.pools import Pool, Supply, hold_out, require_rules
 from entails.training.settings import Settings
 from entails.training.steps import Term
 
@@ -83,7 +83,7 @@ def make_plan(data: Any, unlabelled: Any, eval_data: Any, settings: Settings) ->
 
     def pool(kind: str, chosen: list[Rule], seed: int) -> list[Pool]:
         weighted = [rule for rule in chosen if weights[kind, rule.name] > 0]
-        sources = [require_rules(Source(corpus, weighted)) for corpus in corpora[kind]]
+        sources = [require_rules(Supply(corpus, weighted)) for corpus in corpora[kind]]
         size = settings.batch_size if kind == LABELLED else settings.unlabelled_batch_size
         return [Pool(kind, sources, size, seed)] if sources else []
 

@@ -17,7 +17,7 @@ _HELD_OUT_SHARE = 0.05
 _FEWEST_TO_SPLIT = 100
 
 
-class Source:
+class Supply:
     """One table, and the rules that have instances in it. A unit is a row or, for rules over groups, a group."""
 
     def __init__(self, corpus: Corpus, rules: Sequence[Rule]) -> None:
@@ -41,6 +41,11 @@ class Source:
         self._by_group = bool(over_groups)
         self.units = len(corpus.groups) if self._by_group else len(corpus.table)
 
+    @property
+    def families(self) -> Integers:
+        """For each unit, a number that it shares with the rows that have the same first text."""
+        return np.arange(self.units) if self._by_group else self.corpus.row_members[:, 0]
+
     def blocks(self, units: Integers, generator: np.random.Generator) -> list[tuple[Rule, Block]]:
         rows, parts = units, []
         if self._by_group:
@@ -48,7 +53,7 @@ class Source:
                 tuple(generator.permutation(self.corpus.groups[unit])[: self._part_size].tolist()) for unit in units
             ]
         if parts and self._in_rows:
-            drawn = np.isin(self.corpus.members(self.corpus.text_columns), np.concatenate(parts)).all(axis=1)
+            drawn = np.isin(self.corpus.row_members, np.concatenate(parts)).all(axis=1)
             rows = np.flatnonzero(drawn & np.isin(self.corpus.clusters, units))
         found = []
         for rule in self.rules:
@@ -68,15 +73,20 @@ class Source:
 class Pool:
     """The units of several sources, in a new order for each pass. Any draw can be made again from its number."""
 
-    def __init__(self, name: str, sources: Sequence[Source], batch_size: int, seed: int) -> None:
+    def __init__(self, name: str, sources: Sequence[Supply], batch_size: int, seed: int) -> None:
         self.name, self.sources, self._seed = name, sources, seed
         self._starts = np.cumsum([0, *(source.units for source in sources)])
         self.units = int(self._starts[-1])
         self.batch_size = min(batch_size, self.units)
+        self.families_together = False  # a vector model then encodes a premise once for all its hypotheses
         self._order = lru_cache(maxsize=2)(self._shuffle)
 
     def _shuffle(self, epoch: int) -> Integers:
-        return np.random.default_rng([self._seed, self.units, epoch]).permutation(self.units)
+        generator = np.random.default_rng([self._seed, self.units, epoch])
+        if not self.families_together:
+            return generator.permutation(self.units)
+        ranks = [generator.random(source.families.max() + 1)[source.families] for source in self.sources]
+        return np.concatenate(ranks).argsort(kind="stable")
 
     def draw(self, number: int) -> list[tuple[Corpus, Rule, Block]]:
         positions = range(number * self.batch_size, (number + 1) * self.batch_size)
@@ -111,7 +121,7 @@ def hold_out(corpus: Corpus, most: int, seed: int) -> tuple[Table, Table]:
     return part(np.flatnonzero(~held), table.name), part(np.flatnonzero(held), f"{table.name} (held out)")
 
 
-def require_rules(source: Source) -> Source:
+def require_rules(source: Supply) -> Supply:
     if not source.rules:
         reasons = " ".join(f"{name}: {reason}" for name, reason in source.unfit.items()) or "Every weight is 0."
         raise DataError(f"{source.corpus.table.name} gives no rule anything to train on. {reasons}")

@@ -10,10 +10,13 @@ from typing import Any
 
 from entails._errors import EntailsError, suggest
 from entails._files import decode, read_bytes
+from entails.models.vector.architecture import FORMS, HEADS, POOLINGS, SCORES
 
 FORMAT_VERSION = 1
 
-_PATHS = ("data", "unlabelled", "eval_data", "output", "model", "rules")
+_PATHS = ("data", "unlabelled", "eval_data", "output", "model", "rules", "teacher", "word_vectors")
+
+VECTOR_OPTIONS = ("head", "pooling", "dimensions", "scores", "form", "word_vectors")
 
 
 def _option(
@@ -32,6 +35,18 @@ class Settings:
     weights: Mapping[str, float] = _option(None, float, many=dict)
     unlabelled_weights: Mapping[str, float] = _option(None, float, many=dict)
     anchor: float | None = _option(None, float)
+    teacher: Any = _option(None, object)
+    teacher_weight: float = _option(1.0, float)
+    unrelated: float = _option(0.0, float)
+    meaning: float = _option(0.0, float)
+    head: str | None = _option(None, str, choices=HEADS)
+    pooling: str | None = _option(None, str, choices=POOLINGS)
+    dimensions: int | None = _option(None, int, least=2)
+    scores: list[str] = _option(None, str, choices=SCORES, many=list)
+    form: str | None = _option(None, str, choices=FORMS)
+    word_vectors: str | None = _option(None, str)
+    word_dimensions: int = _option(300, int, least=1)
+    new_layer_factor: float = _option(20.0, float, least=1e-12)
     steps: int | None = _option(None, int, least=1)
     label_steps: int | None = _option(None, int)
     learning_rate: float = _option(3e-5, float, least=1e-12)
@@ -41,6 +56,7 @@ class Settings:
     max_length: int = _option(128, int, least=8)
     dropout: bool | None = _option(None, bool)
     freeze_embeddings: bool | None = _option(None, bool)
+    freeze_layers: int = _option(0, int)
     layers: int | None = _option(None, int, least=1)
     labels: list[str] = _option(None, str, many=list)
     label_set: str | None = _option(None, str)

@@ -1,64 +1,111 @@
-"""The model to train: a classifier as it is, or a plain encoder with a new head."""
+"""What the trainer needs of the model in training, whatever its kind."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import torch
+from torch import Tensor
+
+from entails._devices import choose_device
 from entails._errors import ModelError
-from entails.logic.rules import LabelSet
-from entails.models.batching import Batcher, longest_input
+from entails.models.batching import Batch, Batcher
 from entails.models.checkpoint import Checkpoint, quiet_transformers
-from entails.models.classifier import ClassifierJudge, named_judge
-from entails.models.judge import Judge
-from entails.models.torch_runtime import TorchRuntime, choose_device
+from entails.models.judge import Judge, Texts
 from entails.training.settings import Settings
-from entails.training.steps import Student
 
 
-def is_classifier(config: Any) -> bool:
-    return any(name.endswith("ForSequenceClassification") for name in config.architectures or ())
+@dataclass(frozen=True)
+class Origin:
+    """Where a student starts from. A ``plain`` one has a new head, and so needs a stage on labels alone."""
+
+    name: str
+    fingerprint: str
+    checkpoint: Checkpoint | None
+    plain: bool
 
 
-def load_student(
-    checkpoint: Checkpoint, label_set: LabelSet, judges: Mapping[str, Judge], settings: Settings
-) -> Student:
-    config, tokenizer = checkpoint.config(), checkpoint.tokenizer()
-    plain = not is_classifier(config)
-    if plain:
-        config.id2label = dict(enumerate(settings.labels or label_set.labels))
-        config.problem_type = "single_label_classification" if label_set.exclusive else "multi_label_classification"
+@dataclass(frozen=True)
+class Student(ABC):
+    """It serves ``label_set``; ``judges`` serve any others, and do not change."""
+
+    model: Any
+    batcher: Batcher
+    label_set: str
+    labels: tuple[str, ...]
+    exclusive: bool
+    judges: Mapping[str, Judge]
+
+    @abstractmethod
+    def outputs(self, model: Any, items: Sequence[Texts]) -> "Outputs":
+        """``model`` is ours, wrapped for several processes, or a frozen copy."""
+
+    @abstractmethod
+    def as_judge(self, name: str) -> Judge:
+        """The student as it stands, reading whole inputs as it will once saved."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    def rate_factors(self, new_layers: float) -> dict[str, float]:
+        """How many times the stage's learning rate each parameter gets, by its name, where that is not 1."""
+        return {}
+
+    @property
+    def scored(self) -> tuple[str, ...]:
+        """The labels that have a score of their own."""
+        return ()
+
+    @property
+    def whole_inputs(self) -> Batcher:
+        return replace(self.batcher, max_length=self.batcher.tokenizer.model_max_length)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """``evidence`` is for each label that a score of its own should tell apart: that score, higher for the label."""
+
+    logits: Tensor
+    truncated: int
+    evidence: Mapping[str, Callable[[], Tensor]]
+
+
+def in_given_order(batches: Sequence[Batch], device: torch.device) -> Tensor:
+    """The index that puts the batches' joined outputs back in the order of the items."""
+    return torch.tensor([row for batch in batches for row in batch.rows], device=device).argsort()
+
+
+def shortened(checkpoint: Checkpoint, settings: Settings) -> Any:
+    """The checkpoint's config, with only as many layers as are wanted."""
+    config = checkpoint.config()
     if settings.layers:
         if settings.layers > config.num_hidden_layers:
             raise ModelError(f"{checkpoint.name} has {config.num_hidden_layers} layers. Set 'layers' no higher.")
         config.num_hidden_layers = settings.layers
-    tokenizer.model_max_length = limit = longest_input(tokenizer, config)
-    model = checkpoint.classifier(config, new_head=plain)
+    return config
+
+
+def prepare(transformer: Any, settings: Settings, *, freeze_by_default: bool) -> None:
     if choose_device(settings.device).type == "cpu":
         with quiet_transformers():
-            model.set_attn_implementation("eager")  # the fused kernel's backward pass is slower on a CPU
-    batcher = Batcher(tokenizer, min(settings.max_length, limit))
-
-    judge = named_judge(checkpoint.name, TorchRuntime(model), batcher, config, settings.labels or None, probe=not plain)
-    if judge.exclusive != label_set.exclusive:
-        keyword = "labels" if judge.exclusive else "flags"
-        raise ModelError(f"{checkpoint.name} does not suit the rules' label set. Declare its labels with '{keyword}'.")
-    model.config.id2label = dict(enumerate(judge.labels))
-    model.config.label2id = {label: index for index, label in enumerate(judge.labels)}
-    if not plain if settings.freeze_embeddings is None else settings.freeze_embeddings:
-        model.get_input_embeddings().requires_grad_(False)
-    return Student(model, batcher, label_set.name, judge.labels, judge.exclusive, judges)
+            transformer.set_attn_implementation("eager")  # the fused kernel's backward pass is slower on a CPU
+    if freeze_by_default if settings.freeze_embeddings is None else settings.freeze_embeddings:
+        transformer.get_input_embeddings().requires_grad_(False)
+    if settings.freeze_layers:
+        _freeze_below(transformer, settings.freeze_layers)
 
 
-def judges_of(student: Student, name: str) -> dict[str, Judge]:
-    """The student as it stands, reading whole inputs as it will once saved, beside the fixed judges."""
-    batcher = Batcher(student.batcher.tokenizer, student.batcher.tokenizer.model_max_length)
-    judge = ClassifierJudge(
-        name, TorchRuntime(student.model.eval()), batcher, student.labels, exclusive=student.exclusive
-    )
-    return {**student.judges, student.label_set: judge}
-
-
-def save_student(student: Student, folder: Path) -> None:
-    with quiet_transformers():
-        student.model.save_pretrained(folder)
-        student.batcher.tokenizer.save_pretrained(folder)
+def _freeze_below(transformer: Any, count: int) -> None:
+    """Fix the lowest layers and all that comes before them, so that the backward pass stops there."""
+    depth = transformer.config.num_hidden_layers
+    stacks = [part for part in transformer.modules() if isinstance(part, torch.nn.ModuleList) and len(part) == depth]
+    if not stacks or count >= depth:
+        raise ModelError(
+            f"freeze_layers is {count}, and this model allows at most {(depth - 1) * bool(stacks)}. Lower it."
+        )
+    first_trained = next(stacks[0][count].parameters())
+    for parameter in takewhile(lambda parameter: parameter is not first_trained, transformer.parameters()):
+        parameter.requires_grad_(False)

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 
+from entails._devices import choose_device
 from entails._errors import EntailsError
 from entails._progress import log, progress
 from entails.models.checkpoint import quiet_transformers
-from entails.models.torch_runtime import choose_device, first_token_only
 from entails.training.settings import Settings
 from entails.training.steps import StepLoss
 
@@ -26,6 +26,7 @@ class Stage:
     steps: int
     learning_rate: float
     dropout: bool
+    new_layer_factor: float
 
 
 def arguments_for(stage: Stage, settings: Settings, folder: Path) -> TrainingArguments:
@@ -78,7 +79,7 @@ def run_stage(stage: Stage, loss: StepLoss, arguments: TrainingArguments) -> lis
     checkpoint = _last_checkpoint(Path(str(arguments.output_dir)))
     if checkpoint and arguments.should_log:
         log.info("Resuming the %s stage from step %s.", stage.name, checkpoint.name.rpartition("-")[2])
-    with quiet_transformers(), first_token_only(loss.student.model):
+    with quiet_transformers():
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     history: list[dict[str, Any]] = trainer.state.log_history
     return [{"stage": stage.name, "step": row["step"], **row["rules"]} for row in history if row.get("rules")]
@@ -111,6 +112,19 @@ class _RuleTrainer(Trainer):
         self.remove_callback(PrinterCallback)
         if arguments.should_log:
             self.add_callback(_Progress(stage))
+
+    def create_optimizer(self, *arguments: Any, **options: Any) -> Any:
+        """The Trainer's groups, split by learning rate."""
+        optimizer = super().create_optimizer(*arguments, **options)
+        model = self._loss.student.model
+        by_name = self._loss.student.rate_factors(self._stage.new_layer_factor)
+        factors = {parameter: by_name.get(name, 1) for name, parameter in model.named_parameters()}
+        optimizer.param_groups = [
+            {**group, "params": [p for p in group["params"] if factors[p] == factor], "lr": group["lr"] * factor}
+            for group in optimizer.param_groups
+            for factor in sorted({factors[parameter] for parameter in group["params"]})
+        ]
+        return optimizer
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
         model.train(self._stage.dropout)

@@ -1,0 +1,1 @@
+"""Stored statements with their vectors, and search over them."""

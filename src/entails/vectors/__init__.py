@@ -1,0 +1,1 @@
+"""The five scores of entailment vectors, and their search: arithmetic only."""
