@@ -20,10 +20,6 @@ def train(data):
     )
 
 
-def accuracy(pairs, judge):
-    return sum(row["label"] == row["gold"] for row in entails.predict(pairs, judge).rows) / len(pairs)
-
-
 def evaluate(model, data):
     judge, snli = entails.load_judge(model), rows(data, "snli/test")
     on_captions = entails.audit(caption_triples(data, 1000), judge, sample="all")
@@ -32,8 +28,8 @@ def evaluate(model, data):
         "transitivity": figures(on_captions.rules["transitivity"]),
         "label_shares": on_captions.judges[""].label_shares,
         "snli_mirror": figures(entails.audit(snli, judge, sample=4000).rules["mirror"]),
-        "snli_accuracy": accuracy(snli, judge),
-        "mnli_mismatched_accuracy": accuracy(rows(data, "mnli/dev_mismatched"), judge),
+        "snli_accuracy": entails.evaluate(snli, judge).accuracy,
+        "mnli_mismatched_accuracy": entails.evaluate(rows(data, "mnli/dev_mismatched"), judge).accuracy,
     }
 
 

@@ -3,14 +3,13 @@
 Run it again to resume: finished models and their figures are kept under runs/.
 """
 
-import json
 import math
 import random
 import tomllib
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from common import RESULTS, ROOT, arguments, caption_triples, captions, figures, report, rows
+from common import RESULTS, ROOT, arguments, caption_triples, captions, figures, kept, report, rows, trained
 
 import entails
 
@@ -30,11 +29,10 @@ class Experiment:
             raise SystemExit(f"{data} has {len(self.labelled):,} training pairs, fewer than the largest budget.")
 
     def trained(self, name, model, budget, **options):
-        folder = ROOT / "runs" / self.name / str(budget) / name
-        if not (folder / "training.json").exists():
-            shared = {"audit_sample": 0, "save_every": 500, "log_every": 500, **self.config["train"]}
-            entails.train(model, self.labelled[:budget], folder, **shared, **options)
-        return folder
+        shared = {"audit_sample": 0, "save_every": 500, "log_every": 500, **self.config["train"]}
+        return trained(
+            ROOT / "runs" / self.name / str(budget) / name, model, self.labelled[:budget], **shared, **options
+        )
 
     def second_stage(self, additions):
         weights = {
@@ -51,22 +49,20 @@ class Experiment:
         }
 
     def evaluate(self, folder):
-        saved = folder.parent / f"{folder.name}.json"
-        if not saved.exists():
-            judge = entails.load_judge(folder, cache=False)
-            on_captions = entails.audit(self.triples, judge, sample="all")
-            on_snli = entails.audit(rows(self.data, "snli/test"), judge)
-            mnli = entails.predict(rows(self.data, "mnli/dev_mismatched"), judge).rows
-            result = {
-                "snli_accuracy": on_snli.accuracy,
-                "mnli_mismatched_accuracy": sum(row["label"] == row["gold"] for row in mnli) / len(mnli),
-                "snli_mirror": figures(on_snli.rules["mirror"]),
-                "mirror": figures(on_captions.rules["mirror"]),
-                "transitivity": figures(on_captions.rules["transitivity"]),
-                "label_shares": on_captions.judges[""].label_shares,
-            }
-            saved.write_text(json.dumps(result))
-        return json.loads(saved.read_text())
+        return kept(folder.parent / f"{folder.name}.json", lambda: self.measure(folder))
+
+    def measure(self, folder):
+        judge = entails.load_judge(folder, cache=False)
+        on_captions = entails.audit(self.triples, judge, sample="all")
+        on_snli = entails.audit(rows(self.data, "snli/test"), judge)
+        return {
+            "snli_accuracy": on_snli.accuracy,
+            "mnli_mismatched_accuracy": entails.evaluate(rows(self.data, "mnli/dev_mismatched"), judge).accuracy,
+            "snli_mirror": figures(on_snli.rules["mirror"]),
+            "mirror": figures(on_captions.rules["mirror"]),
+            "transitivity": figures(on_captions.rules["transitivity"]),
+            "label_shares": on_captions.judges[""].label_shares,
+        }
 
     def run(self):
         results, config = {}, self.config

@@ -7,9 +7,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
-from common import ROOT, arguments, captions, rows
+from common import ROOT, arguments, captions, rows, trained, words_in
 
-import entails
 from entails.models.checkpoint import BUNDLED, Checkpoint
 from entails.models.vector import storage
 
@@ -23,20 +22,18 @@ def labelled(data):
         {**row, "topic": "scenes" if name.startswith("snli") else None}
         for name, most_words in RECIPE["data"].items()
         for row in rows(data, name)
-        if len(row["premise"].split()) + len(row["hypothesis"].split()) <= most_words
+        if words_in(row) <= most_words
     ]
 
 
 def stage(name, model, pairs, **more):
-    if not (RUNS / name / "training.json").exists():
-        entails.train(model, pairs, RUNS / name, **more, **RECIPE["both"] | RECIPE[name])
-    return RUNS / name
+    return trained(RUNS / name, model, pairs, **more, **RECIPE["both"] | RECIPE[name])
 
 
 def install(folder):
-    trained, target = storage.Stored(Checkpoint.find(folder)), Path(Checkpoint.find(BUNDLED).location)
+    final, target = storage.Stored(Checkpoint.find(folder)), Path(Checkpoint.find(BUNDLED).location)
     shutil.rmtree(target, ignore_errors=True)
-    storage.save(trained.encoder(), trained.head(), None, target, base=Checkpoint.find(RECIPE["base"]))
+    storage.save(final.encoder(), final.head(), None, target, base=Checkpoint.find(RECIPE["base"]))
 
 
 if __name__ == "__main__":

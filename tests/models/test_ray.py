@@ -37,6 +37,7 @@ def cluster(web_requests):
             patch.setenv(name, web_requests[0])
         for name in ("no_proxy", "NO_PROXY"):
             patch.setenv(name, "127.0.0.1,localhost")
+        patch.delenv("ORT_DISABLE_TELEMETRY", raising=False)  # a worker must set it for itself
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"CPU": 2}')
         ray = ray_runtime._connect("local")
     yield ray

@@ -1,11 +1,11 @@
 """Running an exported network with ONNX Runtime on the CPU."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 from numpy.typing import NDArray
 
@@ -19,6 +19,10 @@ class OnnxRuntime:
     workers = 1
 
     def __init__(self, source: Path | bytes, name: str) -> None:
+        # It reports to its makers unless this is set before it loads. The call below is for its Windows builds.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
