@@ -43,7 +43,7 @@ def rates(vectors):
 def top_ten(vectors, relation):
     tracemalloc.start()
     started = time.perf_counter()
-    found = entails.top_pairs(vectors, relation=relation, k=10)
+    found = entails.top_pairs(vectors, score=relation, k=10)
     seconds, (_, peak) = time.perf_counter() - started, tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return {"seconds": seconds, "peak_bytes": peak, "share_scored_exactly": found.scored / len(vectors) ** 2}

@@ -10,6 +10,7 @@ from common import ROOT, XSMALL, arguments, report, rows, whole_premises
 
 import entails
 from entails.index.ranking import RELATIONS
+from entails.index.searching import POOL
 
 WAYS = {"contradiction": "contradicts", "entailment": "entailed-by"}
 WEIGHTS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1)
@@ -62,8 +63,8 @@ class Task:
         }
 
     def sweep(self, count):
-        """Every weight, from one long list for each query."""
-        found = self.searches(count, k=200, weight=0.05)
+        """Every weight, from the whole pool of each query."""
+        found = self.searches(count, k=POOL, weight=0)
 
         def ranked(hits, weight):
             return [

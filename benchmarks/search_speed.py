@@ -31,7 +31,12 @@ def grow(index, size, real):
         with index._database.writing() as connection:
             found = vector_table.find_encoding(connection)
             encoding = found[0] if found else vector_table.add_encoding(connection, encoders.models, current=True)
-            vector_table.put(connection, encoding, [row.digest for row in stored], [False] * PART, related, vectors)
+            vector_table.put(
+                connection,
+                encoding,
+                [row.digest for row in stored],
+                vector_table.Encoded(related, vectors, [False] * PART),
+            )
             statement_table.merge(connection, NO_SOURCE, stored, Counter())
 
 

@@ -77,3 +77,12 @@ def test_sts_is_the_mean_correlation_within_subsets(bundled, cli, write, tmp_pat
     assert cli("evaluate", tmp_path, "--suite", "sts", "--format", "json").json["pearson"] == pytest.approx(
         1 / 3, abs=1e-4
     )
+
+
+def test_a_chosen_file_wins_and_an_unlabelled_test_split_gives_way(write, tmp_path):
+    pair = {"premise": "p", "hypothesis": "h"}
+    write("rte.test.jsonl", [pair]), write("rte.dev.jsonl", [pair | {"label": N}])
+    write("sick.test.jsonl", [pair | {"label": N}])
+    mine = write("mine.jsonl", [pair | {"label": E}])
+    tasks = entails.evaluate_suite("transfer", tmp_path, answering({}), files={"sick.dev": mine}).tasks
+    assert (tasks["rte"].score, tasks["sick"].score) == (1, 0)

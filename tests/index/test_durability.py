@@ -113,3 +113,21 @@ def test_an_add_makes_up_for_vectors_that_another_writer_dropped_meanwhile(path,
     with Index(path) as index:
         index.add([{"id": "same text", "text": EARLIER[0]["text"]}, {"id": "c", "text": "A new text."}])
         assert found(index) == ["b", "c", "same text"]
+
+
+def test_kill_9_while_the_statements_are_being_swapped(path, write):
+    rows = write("rows.jsonl", EARLIER)
+    with Index(path) as index:
+        index.add_files(rows)
+        before = index.statements()
+    write("rows.jsonl", [{"id": number, "text": EARLIER[0]["text"], "pad": "x" * 2000} for number in range(3000)])
+    code = (
+        "import os, sys, entails; from entails.index import vector_table;"
+        "vector_table.drop_unused = lambda *_: os.kill(os.getpid(), 9);"
+        "entails.Index(sys.argv[1]).add_files(sys.argv[2])"
+    )
+    assert subprocess.run([sys.executable, "-c", code, path, rows]).returncode == -signal.SIGKILL
+    assert path.with_name("i.db-wal").stat().st_size > 1e6  # the unfinished change had reached the disk
+    with Index(path) as index:
+        assert index.statements() == before
+        assert index.add_files(rows).added == 3000

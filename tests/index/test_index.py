@@ -1,6 +1,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from helpers import TINY_ENCODER, C, E, N, answering
 
 import entails
 from entails import DataError, Index, ModelError
-from entails.index import neighbours
+from entails.index import neighbours, searching
 from entails.index.ranking import RELATIONS
 
 FACTS = [
@@ -71,15 +72,15 @@ def test_a_verifier_ranks_the_shortlist_again_reading_the_result_first_or_last(f
 
 
 @pytest.mark.parametrize("way", RELATIONS)
-def test_stopping_early_gives_what_scoring_every_statement_would(small, tiny_vectors, way, monkeypatch):
-    monkeypatch.setattr(neighbours, "_FIRST_PART", 2)
+def test_results_are_the_best_scores_among_the_most_related_texts(small, tiny_vectors, way, monkeypatch):
+    monkeypatch.setattr(searching, "POOL", 30)
     small.add(MANY)
     query, relation = "The old dog runs.", RELATIONS[way]
-    cosines = {hit.text: hit.relatedness for hit in small.search(query, way, k=len(MANY))}
-    pairs = [(text, query) if relation.as_premise[0] else (query, text) for text in MANY]
+    cosines = {hit.text: hit.relatedness for hit in small.search(query, way, k=30, weight=0)}
+    pairs = [(text, query) if relation.as_premise[0] else (query, text) for text in cosines]
     chances = [row[relation.label] for row in entails.predict(pairs, tiny_vectors)]
     expected = sorted(
-        (cosines[text] + relation.weight * np.log(p) for text, p in zip(MANY, chances, strict=True)), reverse=True
+        (cosines[text] + relation.weight * np.log(p) for text, p in zip(cosines, chances, strict=True)), reverse=True
     )
     np.testing.assert_allclose([hit.score for hit in small.search(query, way, k=5)], expected[:5], atol=1e-4)
 
@@ -151,6 +152,9 @@ def test_vectors_of_two_models_are_never_mixed_and_rebuild_changes_models(tiny_v
     with Index(path, model, relatedness=TINY_ENCODER) as index:
         index.add(FACTS)
         content = index.statements()
+    (model / "results.json").write_text("{}")
+    with Index(path) as index:
+        assert len(index.search("A shop.")) == 5
     weights = model / "2_Dense/model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     for wanted, message in ((None, "its weights have changed"), (bundled, "not of vectors")):
@@ -192,9 +196,10 @@ def test_the_commands(cli, write, tmp_path):
     )
     assert [[hit["id"] for hit in found["results"]] for found in several.json["searches"]] == [["shut"]] * 2
     assert cli("index", "remove", index, "--id", "x").code == 0
-    assert [
-        {key: row[key] for key in fact} for row, fact in zip(cli("index", "export", index).rows, FACTS, strict=True)
-    ] == FACTS
+    exported = [
+        {"id": row["id"], "text": row["text"], **row.get("metadata", {})} for row in cli("index", "export", index).rows
+    ]
+    assert exported == FACTS
     assert "5 text(s) encoded" in cli("index", "rebuild", index).out
     assert "holds 0" in cli("index", "remove", index, table).out
     assert cli(*query, "--format", "json").json["results"] == []
@@ -210,3 +215,49 @@ def test_commands_that_fail_make_no_index(cli, write, tmp_path):
         ["index", "add", index, text, "--model", "./none"],
     ):
         assert (cli(*command).code, index.exists()) == (2, False)
+
+
+def test_faiss_finds_the_neighbours_in_a_fraction_of_its_cells(tmp_path):
+    generator = np.random.default_rng(0)
+    vectors = generator.normal(size=(200, 16))[generator.integers(200, size=10_000)] + generator.normal(
+        0, 0.3, (10_000, 16)
+    )
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    exact, rough = neighbours.Exact(), neighbours.Approximate(tmp_path / "cached")
+    for held in (exact, rough):
+        held.update(np.arange(len(vectors)), lambda digests: iter([(digests, vectors[digests])]))
+    for allowed in (None, np.arange(0, len(vectors), 50)):
+        found = [{*rough.nearest(query, allowed, 30)} >= {*exact.nearest(query, allowed, 10)} for query in vectors[:50]]
+        assert np.mean(found) > 0.95
+
+
+def test_values_from_python_keep_their_meaning(small, messages, write):
+    row = {"text": "A.", "id": 5, "date": datetime(2024, 1, 2), "metadata": {"path": "wiki/a", 1: np.int64(3)}}
+    small.add([row, entails.Statement(text="B.", path="b.md", line=4)])
+    (first,), (second,) = small.statements({"date": "2024-01-02", "path": "wiki/a"}), small.statements({"path": "b.md"})
+    assert (first.id, first.metadata, first.path, second.place) == (
+        "5",
+        {"path": "wiki/a", "1": 3},
+        None,
+        "b.md, line 4",
+    )
+    with pytest.raises(DataError, match="is empty"):
+        small.add([entails.Statement(text="")])
+    small.add_files(write("f.jsonl", [{"id": "r1", "text": "Five days."}]))
+    small.add([{"id": "r1", "text": "Ten days."}])
+    assert "also in f.jsonl" in messages.text
+
+
+def test_a_broken_link_keeps_its_statements_and_a_missing_file_is_noticed(small, messages, write, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/link.md").symlink_to(target := write("target.md", "It rains."))
+    small.add_files(tmp_path / "docs", target)
+    target.unlink()
+    assert small.add_files(tmp_path / "docs").statements == 2
+    assert "1 file(s) that are gone" in messages.text
+
+
+def test_a_mistyped_path_is_not_an_index_with_no_results(tmp_path):
+    with pytest.raises(DataError, match="Nothing was ever added"), Index(tmp_path / "typo.db") as index:
+        index.search("A dog.")
+    assert not (tmp_path / "typo.db").exists()

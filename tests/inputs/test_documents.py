@@ -7,6 +7,7 @@ import pytest
 from entails import DataError
 from entails.inputs.collecting import collect
 from entails.inputs.reading import ReadOptions
+from entails.inputs.texts import read_texts
 
 ROW = "Plan: Studio; Fee: $29"
 DOCUMENTS = {
@@ -118,3 +119,58 @@ def test_a_tables_row_stays_one_statement_with_its_columns(write):
         {"team": "ops"},
         2,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [
+        ("a.md", "---\n" + "# Title\n\nKept.\n\nNote: this.\n\n" * 30 + "---\n", ["Kept.", "Note: this."] * 30),
+        ("a.md", "!!! warning\n\n    Never delete it.\n\n        code\n\nEnd.", ["Never delete it.", "End."]),
+        ("a.md", "Run as <user> for <del>$10</del> <b>$20</b>.", ["Run as <user> for $20."]),
+        ("a.html", "<p>Was <s>ten</p><p>Kept.</p><nav><p>Never closed.", ["Was", "Kept.", "Never closed."]),
+        ("a.html", "<p>Up to 10<sup>6</sup> rows.", ["Up to 10^6 rows."]),
+        (
+            "a.html",
+            "<table><tr><th>Plan<th>Tier<tr><th colspan=2>Paid<tr><td rowspan=2>Pro<td>Monthly<tr><td>Yearly</table>",
+            ["Paid", "Plan: Pro; Tier: Monthly", "Plan: Pro; Tier: Yearly"],
+        ),
+        ("a.html", "<table><tr><th>Only<th>headers</table>", ["Only; headers"]),
+        ("a.html", "<table><tr><td><h1>Page</h1><p>One.<p>Two.</table>", ["One.", "Two."]),
+        ("a.rst", "Timeout\n   Thirty seconds.\n\n:Port: 8080\n", ["Timeout: Thirty seconds.", "Port: 8080"]),
+        ("a.rst", ".. |n| replace:: Acme\n\nThe |n| service\n  is free.\n", ["The Acme service is free."]),
+        ("a.rst", ".. deprecated:: 2.0 use g.\n\n.. testimonial::\n\n   Fine.\n", ["use g.", "Fine."]),
+        (
+            "a.txt",
+            "DO NOT STORE PASSWORDS HERE\n\nIt takes days.\n---\nMore.",
+            ["DO NOT STORE PASSWORDS HERE", "It takes days.", "More."],
+        ),
+        (
+            "a.txt",
+            "The most seats on this plan is\n25.\nAsk for more.",
+            ["The most seats on this plan is 25.", "Ask for more."],
+        ),
+        (
+            "a.txt",
+            "The most seats on this plan is\n25. Ask for more.",
+            ["The most seats on this plan is 25.", "Ask for more."],
+        ),
+        ("a.txt", "id\ttext\n1\tA dog runs. It is fast.\n", ["A dog runs. It is fast."]),
+    ],
+)
+def test_no_prose_is_lost_or_changed(name, source, expected, write):
+    assert [statement.text for statement in statements(write(name, source))] == expected
+
+
+def test_what_a_folder_holds_besides_is_mentioned(write, tmp_path, messages):
+    write("a.adoc", "Text."), write("b.csv", "text\nA."), write("c.md", "Text.")
+    (tmp_path / "elsewhere").symlink_to(tmp_path.parent)
+    assert sorted(unread.path for unread in read(tmp_path).unread) == [
+        str(tmp_path / "a.adoc"),
+        str(tmp_path / "elsewhere"),
+    ]
+    assert "1 .csv" in messages.text
+
+
+def test_a_sentence_with_the_word_text_is_no_header(write):
+    lines = ["We accept email, text, or calls.", "Shops open, mostly, on Sunday."]
+    assert read_texts(str(write("q.txt", "\n".join(lines))), ReadOptions()) == lines

@@ -107,6 +107,7 @@ def test_training_goes_on_from_a_saved_model_and_fixed_layers_stay(tiny_vectors,
     assert {name.split(".")[2] for name in before if not before[name].equal(after[name])} == {"1"}
     vectors = [entails.load_vectors(folder, backend="torch").encode(TEXTS) for folder in (tiny_vectors, tmp_path)]
     np.testing.assert_allclose(*vectors, atol=0.1)
+    assert result.history[0]["anchor (to the start)"] < 1e-6  # the head's standardisation has not moved
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(bilstm, tmp_path, monkeypatch):

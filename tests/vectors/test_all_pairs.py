@@ -70,7 +70,7 @@ def test_the_best_pairs_are_those_of_the_full_matrix(relation, wanted, monkeypat
         None if wanted == "at_least" else 3,
         np.quantile(full, 0.99) + 1e-3 if wanted in ("at_least", "both") else None,
     )
-    found = top_pairs(vectors, relation=relation, k=k, at_least=at_least, device="cpu" if wanted == "torch" else None)
+    found = top_pairs(vectors, score=relation, k=k, at_least=at_least, device="cpu" if wanted == "torch" else None)
 
     expected = [
         (row, column)
@@ -85,9 +85,9 @@ def test_the_best_pairs_are_those_of_the_full_matrix(relation, wanted, monkeypat
 
 def test_the_full_matrix_never_exists():
     vectors = drawn(8000, 8)
-    top_pairs(vectors[:9], relation="entailment", k=1)
+    top_pairs(vectors[:9], score="entailment", k=1)
     tracemalloc.start()
-    top_pairs(vectors, relation="entailment", k=2)
+    top_pairs(vectors, score="entailment", k=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * len(vectors) ** 2 / 4
@@ -95,9 +95,9 @@ def test_the_full_matrix_never_exists():
 
 def test_few_or_no_hypotheses():
     vectors = drawn(3, 4)
-    assert len(top_pairs(vectors, relation="entailment", k=10).premises) == 6
-    assert len(top_pairs(vectors, vectors[:0], relation="entailment", k=10).premises) == 0
-    assert len(top_pairs(vectors[:0], vectors, relation="entailment", at_least=-5).premises) == 0
+    assert len(top_pairs(vectors, score="entailment", k=10).premises) == 6
+    assert len(top_pairs(vectors, vectors[:0], score="entailment", k=10).premises) == 0
+    assert len(top_pairs(vectors[:0], vectors, score="entailment", at_least=-5).premises) == 0
 
 
 @pytest.mark.parametrize(
@@ -107,25 +107,25 @@ def test_few_or_no_hypotheses():
         ({"hypotheses": [[1, 2, 3, 4]]}, "even length"),
         ({"premises": [[1, np.nan]]}, "NaN"),
         ({"premises": ["A dog runs."]}, "not rows of numbers"),
-        ({"relation": "entails"}, "Did you mean 'entailment'"),
+        ({"score": "entails"}, "Did you mean 'entailment'"),
         ({"k": None}, "which pairs to keep"),
         ({"device": "abacus"}, "not available"),
     ],
 )
 def test_bad_arguments_are_explained(arguments, message):
     with pytest.raises(EntailsError, match=message):
-        top_pairs(**{"premises": [[1, 2]], "relation": "entailment", "k": 1} | arguments)
+        top_pairs(**{"premises": [[1, 2]], "score": "entailment", "k": 1} | arguments)
 
 
 def test_a_threshold_that_keeps_too_much_is_refused(monkeypatch):
     monkeypatch.setattr(all_pairs, "MOST_PAIRS", 100)
     with pytest.raises(EntailsError, match="Raise at_least"):
-        top_pairs(drawn(20, 4), relation="contradiction", at_least=0)
+        top_pairs(drawn(20, 4), score="contradiction", at_least=0)
 
 
 def test_a_later_process_loads_the_compiled_kernel():
-    top_pairs(drawn(3, 4), relation="entailment", k=1)
-    code = "import entails; entails.top_pairs([[1, 2], [3, 4]], relation='entailment', k=1)"
+    top_pairs(drawn(3, 4), score="entailment", k=1)
+    code = "import entails; entails.top_pairs([[1, 2], [3, 4]], score='entailment', k=1)"
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
     printed = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
     assert ("data loaded" in printed, "data saved" in printed) == (True, False)

@@ -39,14 +39,11 @@ def add(
     sheet: options.Sheet = None,
 ) -> None:
     """Add files, or bring them up to date. Text that has not changed is not encoded again."""
-    from entails.index.index import add_collected
-    from entails.inputs.collecting import collect
-
     check_output(output, [str(index), *paths])
-    collected = collect(paths, options.reading(column, None, encoding, sheet), exclude or ())
+    columns = options.assignments(column, "--column", "text=body")
     running = {"fast": fast, "device": device, "ray": options.cluster(ray)}
     with entails.Index(index, model, relatedness=relatedness, timeout=timeout, **running) as opened:  # type: ignore[arg-type]
-        change = add_collected(opened, paths, collected)
+        change = opened.add_files(*paths, exclude=exclude or (), columns=columns, encoding=encoding, sheet=sheet)
     for unread in change.unread:
         log.warning("Not added: %s: %s", unread.path, unread.reason)
     emit(entails.render(change, format_for(format, output)), output)
@@ -63,13 +60,12 @@ def remove(
     output: options.Output = None,
 ) -> None:
     """Remove statements from the index. Their files are not touched."""
-    from entails.index.index import remove_named
-
-    if not paths and not ids:
-        raise EntailsError("Say what to remove: files, folders, or --id.")
+    if bool(paths) == bool(ids):
+        raise EntailsError("Say what to remove: either files and folders, or --id.")
     check_output(output, [str(index), *(paths or ())])
     with entails.Index(index, create=False, timeout=timeout) as opened:
-        emit(entails.render(remove_named(opened, paths or (), ids or ()), format_for(format, output)), output)
+        change = opened.remove(ids) if ids else opened.remove_files(*paths or ())
+    emit(entails.render(change, format_for(format, output)), output)
 
 
 @app.command()
@@ -104,4 +100,4 @@ def export(index: IndexFile, output: options.Output = None) -> None:
     """Write the stored statements as JSON Lines. This needs no model."""
     check_output(output, [str(index)], rows=True)
     with entails.Index(index, create=False) as opened:
-        emit_rows([statement.to_row() for statement in opened.statements()], output)
+        emit_rows([statement.to_dict() for statement in opened.statements()], output)

@@ -50,7 +50,6 @@ def search(
 ) -> None:
     """Find the stored statements that contradict a text, entail it, or are entailed by it."""
     from entails.inputs.texts import read_texts
-    from entails.models.loading import ModelSpec
 
     if (text is None) == (queries is None):
         raise EntailsError("Give one query in quotes, or a file of them with --queries.")
@@ -61,9 +60,15 @@ def search(
         filters.setdefault(name, []).append(value)
     texts = [text] if text is not None else read_texts(str(queries), options.reading(column, None, encoding, sheet))
     running: dict[str, Any] = {"fast": fast, "device": device, "ray": options.cluster(ray)}
-    verifier = ModelSpec(judge, running) if verify or judge else False
     with entails.Index(index, model, relatedness=relatedness, create=False, **running) as opened:
         found = opened.search_many(
-            texts, relation.value, k=k, where=filters, verify=verifier, shortlist=shortlist, weight=weight, exact=exact
+            texts,
+            relation.value,
+            k=k,
+            where=filters,
+            verify=judge or verify,
+            shortlist=shortlist,
+            weight=weight,
+            exact=exact,
         )
     emit(entails.render(found if queries else found[0], format_for(format, output)), output)

@@ -18,8 +18,8 @@ _SCHEMA = (
         number INTEGER PRIMARY KEY AUTOINCREMENT, current INTEGER NOT NULL, model TEXT NOT NULL,
         fingerprint TEXT NOT NULL, relatedness TEXT NOT NULL, relatedness_fingerprint TEXT NOT NULL)""",
     """CREATE TABLE vectors (
-        encoding INTEGER NOT NULL, digest INTEGER NOT NULL, truncated INTEGER NOT NULL, related BLOB NOT NULL,
-        vector BLOB NOT NULL, UNIQUE (encoding, digest))""",
+        encoding INTEGER NOT NULL, digest INTEGER NOT NULL, truncated INTEGER NOT NULL, rounded INTEGER NOT NULL,
+        related BLOB NOT NULL, vector BLOB NOT NULL, UNIQUE (encoding, digest))""",
     """CREATE TABLE statements (
         number INTEGER PRIMARY KEY, source TEXT NOT NULL, id TEXT NOT NULL, digest INTEGER NOT NULL,
         text TEXT NOT NULL, details TEXT NOT NULL, UNIQUE (id, source))""",
@@ -39,7 +39,7 @@ _ADVICE = {
     sqlite3.SQLITE_NOTADB: "it is not an index. Check the path; the index comes before any other argument",
     sqlite3.SQLITE_CORRUPT: "it is damaged. Restore a copy, or add its sources to a new index",
     sqlite3.SQLITE_READONLY: "it is read-only. Change its permissions, or work on a copy",
-    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check the path and its permissions",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Even a reader must be allowed to write in its folder",
 }
 
 
@@ -52,8 +52,9 @@ class Database:
             raise DataError(f"{path} is not an index. Check the path, or make one with 'entails index add'.")
         self._made_here = not path.exists()
         path.parent.mkdir(parents=True, exist_ok=True)
-        # A reader needs side files too. Where nobody can make them, nobody can be writing.
-        frozen = not os.access(path.resolve().parent, os.W_OK) and not Path(f"{path.resolve()}-wal").exists()
+        # A reader needs side files too, unless nobody can be writing.
+        read_only_disk = hasattr(os, "statvfs") and bool(os.statvfs(path.resolve().parent).f_flag & os.ST_RDONLY)
+        frozen = read_only_disk and not Path(f"{path.resolve()}-wal").exists()
         with self._explained():
             address = path.resolve().as_uri() + "?immutable=1" * frozen
             self._connection = sqlite3.connect(

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from entails._errors import ModelError
 from entails.index.statement_table import Sources
-from entails.index.vector_table import Models, Vectors
+from entails.index.vector_table import Encoded, Models
 from entails.models.checkpoint import BUNDLED, Checkpoint
 from entails.models.relatedness import DEFAULT_RELATEDNESS, Relatedness, load_relatedness
+from entails.models.runner import INT8
 from entails.models.running import Running
-from entails.models.vector.model import VectorModel, encode_with_marks, load_vector_model, origin_of
+from entails.models.vector.model import VectorModel, encode_with_marks, load_vector_model, origin_of, runner_of
 
 Wanted = VectorModel | str | PathLike[str] | None
 
@@ -34,16 +35,17 @@ class Encoders:
         """What is not asked for is as the index records, or else the default."""
         sources = Sources(index)
         if not isinstance(model, VectorModel):
-            model = load_vector_model(_find(model, recorded and recorded.model, BUNDLED, index), running)
-        plain = _find(relatedness, recorded and recorded.relatedness, DEFAULT_RELATEDNESS, index)
+            model = load_vector_model(_find(model, recorded.model if recorded else None, BUNDLED, index), running)
+        plain = _find(relatedness, recorded.relatedness if recorded else None, DEFAULT_RELATEDNESS, index)
         names = Models(
             _to_record(origin_of(model), sources), model.fingerprint, _to_record(plain, sources), plain.fingerprint
         )
         return cls(model, load_relatedness(plain, running), names)
 
-    def encode(self, texts: Sequence[str]) -> tuple[list[bool], Vectors, Vectors]:
+    def encode(self, texts: Sequence[str]) -> Encoded:
         vectors, truncated = encode_with_marks(self.vectors, texts)
-        return truncated.tolist(), self.relatedness.encode(texts), vectors
+        rounded = any(runner.runtime.name == INT8 for runner in (runner_of(self.vectors), self.relatedness.runner))
+        return Encoded(self.relatedness.encode(texts), vectors, truncated.tolist(), rounded)
 
 
 def _find(asked: str | PathLike[str] | None, recorded: str | None, default: str, index: Path) -> Checkpoint:

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from entails._errors import DataError, EntailsError, excerpt, suggest
-from entails.index import statement_table, vector_table, writing
+from entails.index import vector_table, writing
 from entails.index.database import FORMAT_VERSION, Database
 from entails.index.encoders import Encoders, Wanted
 from entails.index.ranking import RELATIONS
 from entails.index.results import IndexChange, IndexInfo, Search
 from entails.index.searching import Request, Searcher, finish
 from entails.index.statement_table import NO_SOURCE, Filter, Sources, to_store
-from entails.inputs.collecting import Collected, collect
+from entails.inputs.collecting import collect
 from entails.inputs.reading import ReadOptions, TableLike
-from entails.inputs.statements import Statement, statements_in
+from entails.inputs.statements import Statement, Unread, statements_in
+from entails.models.judge import Judge
 from entails.models.loading import DEFAULT_MODEL, JudgeLike, load_judge
 from entails.models.running import Running
 
@@ -35,7 +36,7 @@ class Index:
     Args:
         path: The file.
         model: A vector model. By default, the one that the index records, or the bundled one for a new index.
-        relatedness: A sentence encoder with mean pooling, whose cosine keeps results on the query's subject.
+        relatedness: A sentence encoder, whose cosine keeps results on the query's subject.
             By default, as recorded, or all-MiniLM-L6-v2.
         create: Make the file if it does not exist.
         timeout: How many seconds to wait for another writer.
@@ -60,6 +61,7 @@ class Index:
         self._model, self._relatedness = model, relatedness
         self._running = Running(fast=fast, device=device, cache=False, ray=ray)
         self._encoders: Encoders | None = None
+        self._verifiers: dict[str | PathLike[str], Judge] = {}
 
     def add(self, statements: TableLike) -> IndexChange:
         """Add texts, or rows with ``text`` and optionally ``id``, ``scope``, ``date`` and any other metadata.
@@ -68,25 +70,40 @@ class Index:
         """
         if isinstance(statements, str | PathLike):
             raise DataError("Pass a list of texts or rows to add, or call add_files with a path.")
-        return self._changed(
-            writing.add(self._database, {NO_SOURCE: to_store(statements_in(statements), NO_SOURCE)}, self._load)
-        )
+        rows = to_store(statements_in(statements), NO_SOURCE)
+        return self._changed(writing.add(self._database, {NO_SOURCE: rows}, self._load))
 
-    def add_files(self, *paths: Place, exclude: Sequence[str] = (), encoding: str | None = None) -> IndexChange:
+    def add_files(
+        self,
+        *paths: Place,
+        exclude: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> IndexChange:
         """Bring the index up to date with documents, tables of statements, and folders of documents.
 
         A file's statements replace those that it had, and those of a file that is gone from a folder are removed.
-        A file that cannot be read keeps what it had, and is listed under ``unread``.
+        A file that cannot be read keeps what it had, and is listed under ``unread``. ``exclude`` takes patterns as in
+        .gitignore, and the other options are those of :func:`read_table`.
         """
-        return add_collected(self, paths, collect(paths, ReadOptions(encoding=encoding), exclude))
+        collected = collect(
+            paths, ReadOptions(columns, None, encoding, sheet), [exclude] if isinstance(exclude, str) else exclude
+        )
+        with self._database.reading() as connection:
+            stored = writing.replacements(connection, self._sources, paths, collected)
+        return self._changed(writing.add(self._database, stored, self._load), unread=collected.unread)
 
     def remove(self, ids: Iterable[str | int]) -> IndexChange:
         """Remove the statements with these ids, whatever their file. If an id is unknown, nothing is removed."""
-        return remove_named(self, (), [ids] if isinstance(ids, str) else ids)
+        names = [str(name) for name in ([ids] if isinstance(ids, str | int) else ids)]
+        return self._changed(writing.remove(self._database, "id", {f"no id {excerpt(name)}": [name] for name in names}))
 
     def remove_files(self, *paths: Place) -> IndexChange:
         """Remove the statements of these files or folders. The files themselves are not touched."""
-        return remove_named(self, paths, ())
+        with self._database.reading() as connection:
+            chosen = {f"nothing from {path}": self._sources.under(connection, path) for path in paths}
+        return self._changed(writing.remove(self._database, "source", chosen))
 
     def rebuild(self) -> IndexChange:
         """Encode the stored text again, with the models that this object was given or else the recorded ones."""
@@ -133,11 +150,14 @@ class Index:
             relation=relation,
             k=k,
             where=where or {},
-            verifier=None if verify is False else load_judge(DEFAULT_MODEL if verify is True else verify),
+            verifier=self._verifier(verify),
             shortlist=shortlist or max(2 * k, _SHORTEST_SHORTLIST),
             weight=weight,
             exact=exact,
         )
+        with self._database.reading() as connection:
+            if not vector_table.find_encoding(connection):
+                raise DataError(f"Nothing was ever added to {self._database.path}. Check the path, or add statements.")
         encoders = self._load()
         vectors = encoders.relatedness.encode(queries), encoders.vectors.encode(queries)
         with self._database.reading() as connection:
@@ -158,9 +178,8 @@ class Index:
                 "SELECT count(*), count(DISTINCT nullif(source, '')) FROM statements"
             ).fetchone()
             number, models = vector_table.find_encoding(connection) or (0, None)
-            (truncated,) = connection.execute(
-                "SELECT count(*) FROM vectors WHERE encoding = ? AND truncated", [number]
-            ).fetchone()
+            query = "SELECT total(truncated), total(rounded) FROM vectors WHERE encoding = ?"
+            truncated, rounded = map(int, connection.execute(query, [number]).fetchone())
             (size,) = connection.execute(
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             ).fetchone()
@@ -170,10 +189,11 @@ class Index:
             statements=statements,
             files=files,
             truncated=truncated,
+            rounded=rounded,
             bytes=size,
-            model=models and models.model,
-            fingerprint=models and models.fingerprint,
-            relatedness=models and models.relatedness,
+            model=models.model if models else None,
+            fingerprint=models.fingerprint if models else None,
+            relatedness=models.relatedness if models else None,
         )
 
     def close(self) -> None:
@@ -199,36 +219,14 @@ class Index:
             self._encoders = Encoders.load(self._model, self._relatedness, recorded, self._database.path, self._running)
         return self._encoders
 
-    def _changed(self, counts: Counter[str], **more: Any) -> IndexChange:
-        return IndexChange(statements=len(self), **counts, **more)
+    def _verifier(self, verify: JudgeLike | bool | None) -> Judge | None:
+        model = DEFAULT_MODEL if verify is True else verify
+        if not isinstance(model, str | PathLike):
+            return None if model is False or model is None else load_judge(model)
+        if model not in self._verifiers:
+            running = self._running
+            self._verifiers[model] = load_judge(model, fast=running.fast, device=running.device, ray=running.ray)
+        return self._verifiers[model]
 
-
-def add_collected(index: Index, paths: Sequence[Place], collected: Collected) -> IndexChange:
-    sources = index._sources
-    stored = {}
-    with index._database.reading() as connection:
-        for folder in (path for path in paths if Path(path).is_dir()):
-            stored |= {name: [] for name in sources.under(connection, folder) if not sources.path(name).exists()}
-    for path, statements in collected.files.items():
-        name = NO_SOURCE if path is None else sources.name(path)
-        stored[name] = to_store(statements, name)
-    if not (any(stored.values()) or (len(index) and (stored or collected.unread))):
-        raise collected.nothing_found(paths)
-    return index._changed(writing.add(index._database, stored, index._load), unread=collected.unread)
-
-
-def remove_named(index: Index, paths: Sequence[Place], ids: Iterable[str | int]) -> IndexChange:
-    with index._database.writing() as connection:
-        chosen = {path: index._sources.under(connection, path) for path in paths}
-        names = [str(name) for name in ids]
-        unknown = [f"nothing from {path}" for path, sources in chosen.items() if not sources]
-        query = "SELECT 1 FROM statements WHERE id = ?"
-        unknown += [f"no id {excerpt(name)}" for name in names if not connection.execute(query, [name]).fetchone()]
-        if unknown:
-            raise DataError(f"{index._database.path} holds {unknown[0]}, so nothing was removed. Check the spelling.")
-        digests = statement_table.delete(
-            connection, "source", [name for sources in chosen.values() for name in sources]
-        )
-        digests += statement_table.delete(connection, "id", names)
-        vector_table.drop_unused(connection, digests)
-    return index._changed(Counter(removed=len(digests)))
+    def _changed(self, counts: Counter[str], unread: tuple[Unread, ...] = ()) -> IndexChange:
+        return IndexChange(statements=len(self), unread=unread, **counts)

@@ -1,4 +1,4 @@
-"""The stored texts in order of their relatedness to a query: all of them, or a shortlist from FAISS."""
+"""The stored texts that are most related to a query: by a scan of them all, or from FAISS."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,14 +13,11 @@ from entails._progress import log, progress
 from entails.index.vector_table import Digests, Vectors
 
 Fetch = Callable[[Digests], Iterator[tuple[Digests, Vectors]]]
-Ranked = Iterator[tuple[Digests, float]]
-"""Ever larger parts of the texts, nearest first, each with the most that the cosine of any later text can be."""
 
 APPROXIMATE_FROM = 100_000
 
-_FIRST_PART = 128
-_SHORTLIST = 2048
 _PROBED_CELLS = 16
+_SCANNED_PER_KEPT = 20
 _TRAINING_PER_CELL = 40
 _REGROWTH = 4  # cells are drawn again once the index is this many times as large
 
@@ -42,17 +39,12 @@ class Exact:
             filled += len(part)
         self._digests, self._vectors = np.concatenate([self._digests[kept], new]), vectors
 
-    def ranked(self, query: Vectors, allowed: Digests | None, at_least: int) -> Ranked:
+    def nearest(self, query: Vectors, allowed: Digests | None, count: int) -> Digests:
         cosines, digests = self._vectors @ query, self._digests
         if allowed is not None:
             inside = np.isin(digests, allowed, assume_unique=True)
             cosines, digests = cosines[inside], digests[inside]
-        size = max(_FIRST_PART, at_least)
-        while len(digests) > size:
-            order = np.argpartition(-cosines, size)
-            yield digests[order[:size]], float(cosines[order[size]])
-            cosines, digests, size = cosines[order[size:]], digests[order[size:]], 2 * size
-        yield digests, -math.inf
+        return digests[np.argpartition(cosines, -count)[-count:]] if len(digests) > count else digests
 
 
 class Approximate:
@@ -104,24 +96,18 @@ class Approximate:
         sample = np.concatenate(
             [part for _, part in fetch(digests[: cells * _TRAINING_PER_CELL])]
         )  # hashes are in no order
-        index = self._faiss.index_factory(sample.shape[1], f"IVF{cells},SQ8", self._faiss.METRIC_INNER_PRODUCT)
+        index: Any = self._faiss.index_factory(sample.shape[1], f"IVF{cells},SQ8", self._faiss.METRIC_INNER_PRODUCT)
         index.cp.min_points_per_centroid = 1
         index.train(sample)
         return index
 
-    def ranked(self, query: Vectors, allowed: Digests | None, at_least: int) -> Ranked:
-        options = self._faiss.SearchParametersIVF()
-        # A filter, or a long list of results, leaves fewer texts in each cell.
-        scarcity = max(1 if allowed is None else len(self._digests) / len(allowed), at_least / _FIRST_PART)
-        options.nprobe = min(self._index.nlist, math.ceil(_PROBED_CELLS * scarcity))
+    def nearest(self, query: Vectors, allowed: Digests | None, count: int) -> Digests:
+        options, total = self._faiss.SearchParametersIVF(), len(self._digests)
+        # A filter, or a long list of results, needs more cells to find as many texts.
+        per_cell = (total if allowed is None else len(allowed)) / self._index.nlist
+        wanted = max(_PROBED_CELLS * total / self._index.nlist, _SCANNED_PER_KEPT * count)
+        options.nprobe = min(self._index.nlist, math.ceil(wanted / per_cell))
         if allowed is not None:
             options.sel = _selector = self._faiss.IDSelectorBatch(allowed)  # FAISS does not keep it alive
-        cosines, digests = self._index.search(query[None], max(_SHORTLIST, 4 * at_least), params=options)
-        cosines, digests = cosines[digests >= 0], digests[digests >= 0]
-        start, size = 0, max(_FIRST_PART, at_least)
-        while start < len(digests):
-            yield (
-                digests[start : start + size],
-                float(cosines[start + size]) if start + size < len(digests) else -math.inf,
-            )
-            start += size
+        digests: Digests = self._index.search(query[None], min(count, total), params=options)[1]
+        return digests[digests >= 0]

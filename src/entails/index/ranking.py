@@ -1,13 +1,12 @@
 """Rank texts by how related they are to a query, and how probably they stand in a relation to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from entails._errors import ModelError
-from entails.index.neighbours import Ranked
 from entails.index.vector_table import Digests, Vectors
 from entails.logic.labels import CONTRADICTION, ENTAILMENT, canonical
 from entails.models.judge import Judge
@@ -57,28 +56,13 @@ class Candidates:
         return Candidates(self.digests[order], self.cosines[order], self.log_probabilities[order])
 
 
-def best_candidates(
-    query: tuple[Vectors, Vectors],
-    ranked: Ranked,
-    fetch: Callable[[Digests], Sequence[Vectors]],
-    model: VectorModel,
-    relation: Relation,
-    weight: float,
-    count: int,
+def scored(
+    query: tuple[Vectors, Vectors], digests: Digests, stored: Sequence[Vectors], model: VectorModel, relation: Relation
 ) -> Candidates:
-    """A score is at most its cosine. Once ``count`` scores reach the cosine of all that is left, they are the best."""
-    best, column = Candidates(np.empty(0, np.int64), np.empty(0), np.empty(0)), relation.column(model)
-    for digests, highest_left in ranked:
-        related, vectors = fetch(digests)
-        chances = log_probabilities_against(model, query[1], vectors, query_first=not relation.as_premise[0])
-        best = Candidates(
-            np.concatenate([best.digests, digests]),
-            np.concatenate([best.cosines, np.minimum(np.einsum("ij,j->i", related, query[0]), 1)]),
-            np.concatenate([best.log_probabilities, chances[:, column]]),
-        ).best(count, weight)
-        if len(best.digests) == count and best.scores(weight)[-1] >= highest_left:
-            break
-    return best
+    """``query`` and ``stored`` each hold relatedness vectors, then entailment vectors."""
+    chances = log_probabilities_against(model, query[1], stored[1], query_first=not relation.as_premise[0])
+    cosines = np.minimum(np.einsum("ij,j->i", stored[0], query[0]), 1).astype(np.float64)
+    return Candidates(digests, cosines, chances[:, relation.column(model)])
 
 
 def verified_log_probabilities(

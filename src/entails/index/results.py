@@ -48,6 +48,9 @@ class Search:
     exact: bool
     verifier: str | None
 
+    def __len__(self) -> int:
+        return len(self.results)
+
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.results)
 
@@ -76,7 +79,7 @@ class IndexChange:
 class IndexInfo:
     """What an index holds. ``model`` and its ``fingerprint`` are None until something is added.
 
-    ``truncated`` counts the texts that are longer than the model reads.
+    ``truncated`` counts the texts that are longer than the model reads, and ``rounded`` those encoded with ``fast``.
     """
 
     path: str
@@ -84,6 +87,7 @@ class IndexInfo:
     statements: int
     files: int
     truncated: int
+    rounded: int
     bytes: int
     model: str | None
     fingerprint: str | None

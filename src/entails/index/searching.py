@@ -16,13 +16,15 @@ from entails._progress import progress
 from entails.index import neighbours, vector_table
 from entails.index.database import Database
 from entails.index.encoders import Encoders
-from entails.index.ranking import RELATIONS, Candidates, best_candidates, verified_log_probabilities
+from entails.index.ranking import RELATIONS, Candidates, scored, verified_log_probabilities
 from entails.index.results import Hit, Search
 from entails.index.statement_table import Filter, Sources
 from entails.index.vector_table import Digests, Vectors
 from entails.inputs.statements import Statement
 from entails.models.cache import search_path
 from entails.models.judge import Judge
+
+POOL = 256  # how many of the most related texts are scored
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,18 +71,14 @@ class Searcher:
         nearest = self._neighbours(connection, encoding, encoders, allowed, exact=exact) if count else None
         relation = RELATIONS[request.relation]
         wanted = request.shortlist if request.verifier else request.k
+        weight = relation.weight if request.weight is None else request.weight
         found = []
         with progress("Searching", len(queries[0]), "queries") as bar:
             for query in zip(*queries, strict=True):
-                best = best_candidates(
-                    query,
-                    nearest.ranked(query[0], allowed, wanted) if nearest else iter(()),
-                    lambda digests: vector_table.get(connection, encoding, digests, "related", "vector"),
-                    encoders.vectors,
-                    relation,
-                    relation.weight if request.weight is None else request.weight,
-                    wanted,
-                )
+                best = Candidates(self._digests[:0], np.empty(0), np.empty(0))
+                if nearest and len(pool := nearest.nearest(query[0], allowed, max(POOL, 2 * wanted))):
+                    stored = vector_table.get(connection, encoding, pool, "related", "vector")
+                    best = scored(query, pool, stored, encoders.vectors, relation).best(wanted, weight)
                 statements = defaultdict(list)
                 for digest, statement in chosen.having(best.digests.tolist()).statements(connection, self._sources):
                     statements[digest].append(statement)

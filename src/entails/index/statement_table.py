@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 
 from entails._errors import DataError, excerpt, suggest
+from entails._progress import log
 from entails.index.vector_table import Digests, digest_of
+from entails.inputs import cells, hub
 from entails.inputs.columns import key
 from entails.inputs.statements import Statement
 
 NO_SOURCE = ""
 
-_DETAILS = ("line", "unit", "headings", "scope", "date", "metadata")
+_DETAILS = ("headings", "scope", "date", "metadata")
 _EACH = "(SELECT value FROM json_each(?))"
+_HAS = f"number IN (SELECT statement FROM attributes WHERE name = ? AND value IN {_EACH})"
 
 
 @dataclass(frozen=True)
@@ -37,20 +40,36 @@ class Sources:
         self._home = index.resolve().parent
 
     def name(self, path: str | os.PathLike[str]) -> str:
+        if isinstance(path, str) and (path == "-" or path.startswith(hub.PREFIX)):
+            return NO_SOURCE if path == "-" else path
         whole = Path(os.path.abspath(path))  # noqa: PTH100  (a link keeps its own name)
         whole = whole.resolve() if whole.is_dir() else whole.parent.resolve() / whole.name
         name = os.path.relpath(whole, self._home) if whole.drive == self._home.drive else whole
         return Path(name).as_posix().encode(errors="backslashreplace").decode()
 
-    def path(self, name: str) -> Path:
+    def path(self, name: str) -> str:
+        """From the working folder, if it lies in there."""
+        if name.startswith(hub.PREFIX):
+            return name
         whole = Path(os.path.normpath(self._home / name))
-        return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole
+        return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
+
+    def files(self, connection: Connection) -> list[str]:
+        names = (name for (name,) in connection.execute("SELECT DISTINCT source FROM statements"))
+        return [name for name in names if name and not name.startswith(hub.PREFIX)]
 
     def under(self, connection: Connection, path: str | os.PathLike[str]) -> list[str]:
         """The stored sources that are this file, or lie in this folder."""
-        outer = Path(os.path.normpath(self._home / self.name(path)))
-        names = (name for (name,) in connection.execute("SELECT DISTINCT source FROM statements") if name)
-        return [name for name in names if Path(os.path.normpath(self._home / name)).is_relative_to(outer)]
+        name = self.name(path)
+        if name and not name.strip("./"):  # the index's own folder, or one above it
+            outer = os.path.normpath(self._home / name)
+            return [
+                file
+                for file in self.files(connection)
+                if Path(os.path.normpath(self._home / file)).is_relative_to(outer)
+            ]
+        query = "SELECT DISTINCT source FROM statements WHERE source = ? OR source >= ? AND source < ?"
+        return [source for (source,) in connection.execute(query, [name, f"{name}/", f"{name}0"])]  # 0 follows /
 
 
 def to_store(statements: Sequence[Statement], source: str) -> list[Stored]:
@@ -59,7 +78,9 @@ def to_store(statements: Sequence[Statement], source: str) -> list[Stored]:
     places: dict[str, str] = {}
     copies: Counter[str] = Counter()
     for statement in statements:
-        details = {name: getattr(statement, name) for name in _DETAILS[0 if source else 2 :]}
+        # A place such as <rows> or <stdin> means nothing later.
+        own_place = ("path", "line", "unit") if statement.path and not statement.path.startswith("<") else ()
+        details = {name: getattr(statement, name) for name in (*_DETAILS, *(("line", "unit") if source else own_place))}
         written = json.dumps({name: value for name, value in details.items() if value}, default=str, sort_keys=True)
         copies[statement.text] += 1
         # Without a file to replace, only what a statement says can tell it from another.
@@ -78,6 +99,9 @@ def merge(connection: Connection, source: str, rows: Sequence[Stored], counts: C
     query, chosen = "SELECT number, id, digest, text, details FROM statements WHERE source = ?", [source]
     if source == NO_SOURCE:
         query, chosen = f"{query} AND id IN {_EACH}", [source, json.dumps([row.id for row in rows])]
+        twin = f"SELECT id, source FROM statements WHERE source != ? AND id IN {_EACH}"
+        if shared := connection.execute(twin, chosen).fetchone():
+            log.warning("The id %s is also in %s. Both are kept; change that file to replace its statement.", *shared)
     earlier = {found[1]: (found[0], Stored(*found[1:])) for found in connection.execute(query, chosen)}
     let_go = []
     for row in rows:
@@ -114,14 +138,17 @@ class Filter:
     def of(cls, connection: Connection, where: Mapping[str, Any], sources: Sources) -> "Filter":
         conditions, values = ["1"], []
         for name, wanted in where.items():
-            allowed = list(map(_as_text, _several(wanted)))
+            allowed = list(map(_as_text, _several(cells.plain(wanted))))
             if key(name) == "id":
                 conditions.append(f"id IN {_EACH}")
-            elif key(name) == "path":
-                conditions.append(f"source IN {_EACH}")
-                allowed = [source for path in allowed for source in sources.under(connection, path)]
+            elif key(name) == "path":  # a table may have a column of that name too
+                conditions.append(f"(source IN {_EACH} OR {_HAS})")
+                values += [
+                    json.dumps([source for path in allowed for source in sources.under(connection, path)]),
+                    "path",
+                ]
             elif connection.execute("SELECT 1 FROM attributes WHERE name = ?", [key(name)]).fetchone():
-                conditions.append(f"number IN (SELECT statement FROM attributes WHERE name = ? AND value IN {_EACH})")
+                conditions.append(_HAS)
                 values.append(key(name))
             else:
                 known = [
@@ -148,18 +175,19 @@ class Filter:
         )
         for digest, source, name, text, written in connection.execute(query, self.values):
             details = json.loads(written)
+            details["path"] = sources.path(source) if source else details.get("path")
             details["headings"] = tuple(details.get("headings", ()))
-            yield digest, Statement(text=text, id=name, path=str(sources.path(source)) if source else None, **details)
+            yield digest, Statement(text=text, id=name, **details)
 
 
 def _attributes(details: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    own = {"heading": details.get("headings"), "scope": details.get("scope"), "date": details.get("date")}
+    own = {"heading": details.get("headings"), **{name: details.get(name) for name in ("scope", "date", "path")}}
     for name, values in (*details.get("metadata", {}).items(), *own.items()):
         yield from ((key(name), _as_text(value)) for value in _several(values) if value is not None)
 
 
 def _several(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+    return value if isinstance(value, list) else [value]
 
 
 def _as_text(value: Any) -> str:

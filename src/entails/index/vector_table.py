@@ -29,6 +29,16 @@ class Models:
         return (self.fingerprint, self.relatedness_fingerprint) == (other.fingerprint, other.relatedness_fingerprint)
 
 
+@dataclass(frozen=True)
+class Encoded:
+    """``rounded`` vectors come from 8-bit arithmetic."""
+
+    related: Vectors
+    vectors: Vectors
+    truncated: Sequence[bool]
+    rounded: bool = False
+
+
 def digest_of(text: str) -> int:
     """63 bits, which fit both SQLite's integers and FAISS's ids."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
@@ -37,7 +47,7 @@ def digest_of(text: str) -> int:
 def find_encoding(connection: Connection, *, current: bool = True) -> tuple[int, Models] | None:
     query = "SELECT number, model, fingerprint, relatedness, relatedness_fingerprint FROM encodings WHERE current = ?"
     row = connection.execute(query, [current]).fetchone()
-    return row and (row[0], Models(*row[1:]))  # type: ignore[no-any-return]
+    return (row[0], Models(*row[1:])) if row else None
 
 
 def add_encoding(connection: Connection, models: Models, *, current: bool) -> int:
@@ -61,17 +71,15 @@ def absent(connection: Connection, encoding: int, digests: Iterable[int]) -> lis
     return [digest for (digest,) in connection.execute(query, [json.dumps(list(digests)), encoding])]
 
 
-def put(
-    connection: Connection,
-    encoding: int,
-    digests: Sequence[int],
-    truncated: Sequence[bool],
-    related: Vectors,
-    vectors: Vectors,
-) -> None:
-    blobs = ((row.tobytes() for row in matrix.astype(_STORED, copy=False)) for matrix in (related, vectors))
-    rows = ((encoding, *row) for row in zip(digests, truncated, *blobs, strict=True))
-    connection.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?, ?)", rows)
+def put(connection: Connection, encoding: int, digests: Sequence[int], encoded: Encoded) -> None:
+    blobs = (
+        (row.tobytes() for row in matrix.astype(_STORED, copy=False)) for matrix in (encoded.related, encoded.vectors)
+    )
+    rows = zip(digests, encoded.truncated, *blobs, strict=True)
+    connection.executemany(
+        "INSERT OR IGNORE INTO vectors VALUES (?, ?, ?, ?, ?, ?)",
+        ((encoding, digest, cut, encoded.rounded, related, vector) for digest, cut, related, vector in rows),
+    )
 
 
 def drop_unused(connection: Connection, digests: Iterable[int]) -> None:

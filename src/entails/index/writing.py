@@ -4,8 +4,11 @@ So a run that is killed leaves the content as it was, and the next run encodes o
 """
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from sqlite3 import Connection
 
 from entails._errors import DataError, ModelError
@@ -13,8 +16,9 @@ from entails._progress import log, progress
 from entails.index import statement_table, vector_table
 from entails.index.database import Database
 from entails.index.encoders import Encoders
-from entails.index.statement_table import Stored
+from entails.index.statement_table import Sources, Stored
 from entails.index.vector_table import Models
+from entails.inputs.collecting import Collected
 
 _TEXTS_PER_COMMIT = 512
 
@@ -31,6 +35,42 @@ def current_encoding(connection: Connection, database: Database, models: Models)
             f"Use the model that made it, or encode its text again with 'entails index rebuild --{part} MODEL'."
         )
     return found[0] if found else None
+
+
+def replacements(
+    connection: Connection, sources: Sources, paths: Sequence[str | PathLike[str]], collected: Collected
+) -> dict[str, list[Stored]]:
+    """What each source is to hold after an add of ``paths``."""
+    unread = {name for failure in collected.unread for name in sources.under(connection, failure.path)}
+    gone = {
+        name for name in sources.files(connection) if name not in unread and not os.path.lexists(sources.path(name))
+    }
+    in_folders = {name for path in paths if Path(path).is_dir() for name in sources.under(connection, path)}
+    stored: dict[str, list[Stored]] = {name: [] for name in sorted(gone & in_folders)}
+    for path, statements in collected.files.items():
+        if (name := sources.name(path)) not in unread or statements:
+            stored[name] = statement_table.to_store(statements, name)
+    if not (any(stored.values()) or unread or {*stored} & {*sources.files(connection)}):
+        raise collected.nothing_found(paths)
+    if elsewhere := sorted(gone - in_folders):
+        log.warning(
+            "The index holds %d file(s) that are gone, such as %s. Drop them with 'entails index remove'.",
+            len(elsewhere),
+            sources.path(elsewhere[0]),
+        )
+    return stored
+
+
+def remove(database: Database, column: str, chosen: Mapping[str, Sequence[str]]) -> Counter[str]:
+    """``chosen`` maps what to say if nothing matches to the values of ``column`` that are to go."""
+    with database.writing() as connection:
+        query = f"SELECT 1 FROM statements WHERE {column} IN (SELECT value FROM json_each(?))"
+        for absence, values in chosen.items():
+            if not connection.execute(query, [json.dumps(values)]).fetchone():
+                raise DataError(f"{database.path} holds {absence}, so nothing was removed. Check the spelling.")
+        digests = statement_table.delete(connection, column, [value for values in chosen.values() for value in values])
+        vector_table.drop_unused(connection, digests)
+    return Counter(removed=len(digests))
 
 
 def add(database: Database, sources: Mapping[str, Sequence[Stored]], load: Callable[[], Encoders]) -> Counter[str]:
@@ -82,11 +122,11 @@ def _encode(database: Database, encoding: int, encoders: Encoders, texts: Mappin
     with progress("Encoding", len(digests), "texts") as bar:
         for start in range(0, len(digests), size):
             part = digests[start : start + size]
-            truncated, related, vectors = encoders.encode([texts[digest] for digest in part])
+            encoded = encoders.encode([texts[digest] for digest in part])
             with database.writing() as connection:
                 _require(connection, database, encoding)
-                vector_table.put(connection, encoding, part, truncated, related, vectors)
-            cut += sum(truncated)
+                vector_table.put(connection, encoding, part, encoded)
+            cut += sum(encoded.truncated)
             bar.update(len(part))
     if cut:
         log.warning("%s read only part of %d text(s). Split them to search all of each.", encoders.vectors.name, cut)

@@ -1,9 +1,10 @@
 """Cells to values: texts, labels, yes or no, probabilities. A bad cell is named by its place."""
 
+import datetime
 import json
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from entails._errors import excerpt, suggest
@@ -39,12 +40,27 @@ def is_blank(cell: Any) -> bool:
     return not _written(cell)
 
 
+def plain(cell: Any) -> Any:
+    """A cell as JSON can hold it. A date is in ISO form, without a time of midnight."""
+    if isinstance(cell, datetime.date):
+        return cell.isoformat().removesuffix("T00:00:00")
+    if isinstance(cell, Mapping):
+        return {str(key): plain(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple | set | frozenset):
+        return [plain(value) for value in (cell if isinstance(cell, list | tuple) else sorted(cell, key=str))]
+    if hasattr(cell, "tolist"):  # NumPy's
+        return plain(cell.tolist())
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return str(cell)
+    return cell if cell is None or isinstance(cell, str | int | float) else str(cell)
+
+
 def name(table: Table, row: int, column: str) -> str | None:
     """An id or the like, as text. None where the cell is empty."""
     cell = table.rows[row].get(column)
     if is_blank(cell):
         return None
-    return _written(cell) if isinstance(cell, float) else text(table, row, column)
+    return _written(plain(cell)) if isinstance(cell, float | datetime.date) else text(table, row, column)
 
 
 def texts(table: Table, column: str) -> list[str]:

@@ -1,7 +1,7 @@
 """A statement with its place, and the statements of a table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from entails.inputs import cells
@@ -41,11 +41,6 @@ class Statement:
         stated = {name: value for name, value in vars(self).items() if value and (name, value) != ("unit", "line")}
         return {"text": self.text, "path": self.path, "line": self.line, **stated}
 
-    def to_row(self) -> dict[str, Any]:
-        """With its metadata as columns, so that the row reads back as the same statement."""
-        own = {name: value for name, value in self.to_dict().items() if value is not None and name != "metadata"}
-        return own | dict(self.metadata)
-
 
 @dataclass(frozen=True)
 class Unread:
@@ -58,12 +53,17 @@ class Unread:
 def statements_in(source: TableLike, name: str = "<rows>") -> list[Statement]:
     """Each row is one statement, however many sentences it has."""
     if isinstance(source, list | tuple):
-        if source and all(isinstance(item, Statement) for item in source):
-            return list(source)
-        table = table_from_records(enumerate(source, 1), name, "row")
-    else:
-        table = read_table(source)
-    return _of_table(table) if table.rows else []
+        rows = [_as_row(item) if isinstance(item, Statement) else item for item in source]
+        found = _of_table(table_from_records(enumerate(rows, 1), name, "row")) if rows else []
+        return [
+            replace(given, text=read.text, id=read.id, metadata=read.metadata) if isinstance(given, Statement) else read
+            for given, read in zip(source, found, strict=True)
+        ]
+    return _of_table(read_table(source))
+
+
+def _as_row(statement: Statement) -> dict[str, Any]:
+    return {"text": statement.text, "id": statement.id, "metadata": statement.metadata}
 
 
 def _of_table(table: Table) -> list[Statement]:
@@ -78,10 +78,14 @@ def _of_table(table: Table) -> list[Statement]:
             path=table.name,
             line=table.lines[number],
             unit=table.unit,
-            metadata={
-                str(name): value for name, value in row.items() if name not in taken and not cells.is_blank(value)
-            },
+            metadata=_metadata({name: value for name, value in row.items() if name not in taken}),
             **{role: cells.name(table, number, column) for role, column in found.items()},  # type: ignore[arg-type]
         )
         for number, row in enumerate(table.rows)
     ]
+
+
+def _metadata(row: dict[str, Any]) -> dict[str, Any]:
+    """Fact stores often nest it under a column of that name."""
+    nested = row.pop("metadata") if isinstance(row.get("metadata"), Mapping) else {}
+    return {str(name): cells.plain(value) for name, value in {**nested, **row}.items() if not cells.is_blank(value)}

@@ -20,7 +20,7 @@ def read_texts(name: str, options: ReadOptions) -> list[str]:
         data = unpacked(sys.stdin.buffer.read() if name == "-" else read_bytes(Path(name)), label)
         if not (options.columns or is_binary_table(data)):
             text = decode(data, label, options.encoding)
-            if not (is_json(text) or _has_header(text)):
+            if not (is_json(text) or has_text_header(text)):
                 return _lines(text, label)
         source = table_from_bytes(
             data, label, known_keys((options.columns or {}).values()), options.encoding, options.sheet
@@ -32,10 +32,11 @@ def read_texts(name: str, options: ReadOptions) -> list[str]:
     return cells.texts(table, column)
 
 
-def _has_header(text: str) -> bool:
-    return any(
-        key(cell.strip('"')) in USUAL_NAMES["text"] for cell in re.split("[\t,;|]", text.lstrip().partition("\n")[0])
-    )
+def has_text_header(text: str) -> bool:
+    """A sentence can hold the word 'text' between commas, so only tabs count, unless every cell is a known name."""
+    first = text.lstrip().partition("\n")[0]
+    names = {key(cell.strip('"')) for cell in re.split("\t" if "\t" in first else "[,;|]", first)}
+    return bool(names & {*USUAL_NAMES["text"]}) and ("\t" in first or names <= known_keys())
 
 
 def _lines(text: str, name: str) -> list[str]:

@@ -42,6 +42,9 @@ def walk(folder: Path, exclude: Sequence[str], unread: list[Unread]) -> Iterator
                 continue
             if is_folder:
                 pending.append((path, ignores))
+            elif (whole / path).is_dir():
+                if not (whole / path).resolve().is_relative_to(whole):
+                    unread.append(Unread(str(folder / path), "is a link to another folder. Name it, or exclude it."))
             elif (whole / path).is_file() or not (whole / path).exists():  # a broken link is a file that cannot be read
                 yield folder / path
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +17,11 @@ from entails._errors import ModelError, first_line
 BUNDLED = "vectors"
 VECTORS_KEY = "entails_vectors"
 
-_MODEL_FILES = (".json", ".safetensors", ".bin", ".model", ".txt")
+# Results and notes that are kept beside a model are no part of it.
+_MODEL_FILES = re.compile(
+    r".*\.(safetensors|model)|pytorch_model.*\.bin|merges\.txt|vocab\.(txt|json)|"
+    r"(config|tokenizer|tokenizer_config|special_tokens_map|added_tokens)\.json"
+)
 # Without its files a tokenizer still loads, with a few placeholders, and reads every word as unknown.
 _SMALLEST_VOCABULARY = 16
 
@@ -74,7 +79,7 @@ class Checkpoint:
         digest = hashlib.sha256(f"{self.location}@{self.revision}".encode() if self.revision else b"")
         folder = Path(self.location)
         for path in () if self.revision else sorted([*folder.iterdir(), *folder.glob("[0-9]_*/*")]):
-            if path.suffix in _MODEL_FILES and path.is_file():
+            if _MODEL_FILES.fullmatch(path.name) and path.is_file():
                 with path.open("rb") as stream:
                     # Git may check a text file out with either line ending.
                     content = stream if path.suffix != ".json" else io.BytesIO(stream.read().replace(b"\r\n", b"\n"))

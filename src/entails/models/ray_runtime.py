@@ -41,7 +41,10 @@ class RayRuntime:
         if not self.workers:
             raise ModelError(f"The Ray cluster has no {resource}. Add workers to it, or choose another --device.")
         self._key, self._stored = uuid.uuid4().hex, ray.put(local)
-        self._task = ray.remote(num_cpus=1, num_gpus=int(resource == "GPU"), max_retries=_RETRIES)(_outputs)
+        # Without max_calls, Ray would start a new process for every task on a GPU.
+        self._task = ray.remote(num_cpus=1, num_gpus=int(resource == "GPU"), max_retries=_RETRIES, max_calls=0)(
+            _outputs
+        )
 
     def outputs(self, batches: Sequence[Inputs]) -> list[NDArray[np.float32]]:
         size = -(-len(batches) // (_TASKS_PER_WORKER * self.workers))

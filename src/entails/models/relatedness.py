@@ -1,11 +1,13 @@
 """Plain sentence embeddings, whose cosine says whether two texts are about the same thing."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from entails._errors import ModelError
 from entails.models.batching import Batcher, longest_input
 from entails.models.checkpoint import Checkpoint
 from entails.models.runner import Loadable, Runner, start
@@ -30,13 +32,33 @@ class Relatedness:
 
 def load_relatedness(checkpoint: Checkpoint, running: Running) -> Relatedness:
     config, tokenizer = checkpoint.config(), checkpoint.tokenizer()
-    shape = Architecture(encoder="transformer", pooling="mean", dimensions=config.hidden_size, gain=1, shift=0, head="")
+    pooling = _pooling(checkpoint)
+    shape = Architecture(
+        encoder="transformer", pooling=pooling, dimensions=config.hidden_size, gain=1, shift=0, head=""
+    )
     model = Loadable(
         checkpoint.name.partition("@")[0],
-        f"{checkpoint.fingerprint}-mean",
+        f"{checkpoint.fingerprint}-{pooling}",
         lambda: TransformerEncoder(shape, checkpoint.encoder(config), projection=False).eval(),
         Batcher(tokenizer, longest_input(tokenizer, config)),
         width=shape.dimensions,
         arity=1,
     )
     return Relatedness(start(model, running), checkpoint.fingerprint)
+
+
+def _pooling(checkpoint: Checkpoint) -> str:
+    """The one that a sentence-transformers model states, or else the mean."""
+    try:
+        stated = json.loads(checkpoint.file("1_Pooling/config.json").read_bytes())
+    except (ModelError, OSError):
+        return "mean"
+    older = [
+        name.removeprefix("pooling_mode_").partition("_token")[0]
+        for name, on in stated.items()
+        if on is True and "mode" in name
+    ]
+    pooling = stated.get("pooling_mode") or " and ".join(older)
+    if pooling not in ("mean", "cls", "max"):
+        raise ModelError(f"{checkpoint.name} pools by {pooling}. Choose an encoder with mean, cls or max pooling.")
+    return str(pooling)

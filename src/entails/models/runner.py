@@ -16,6 +16,8 @@ from entails.models.judge import Texts
 from entails.models.running import Running
 from entails.models.torch_runtime import TorchRuntime
 
+INT8 = "onnx-int8"
+
 _CHUNK = 512  # tuples that each worker scores between two writes to the cache
 
 
@@ -83,7 +85,7 @@ def start(model: Loadable, running: Running) -> Runner:
     place = choose_device(running.device)
     runtime: Runtime | None = None
     if place.type == "cpu" and running.backend != "torch" and model.arity:
-        runtime = _exported(model, "onnx-int8" if running.fast else "onnx")
+        runtime = _exported(model, INT8 if running.fast else "onnx")
     elif running.fast and place.type != "cpu":
         log.warning("--fast is for CPUs. %s runs in float32 on %s; --device cpu changes that.", model.name, place)
     elif running.fast:
@@ -108,7 +110,7 @@ def _exported(model: Loadable, runtime: str) -> Runtime | None:
     try:
         if network is not None:
             log.info("Exporting %s for ONNX Runtime. This happens once.", model.name)
-            export(network, model.batcher, model.arity, path, int8=runtime == "onnx-int8")
+            export(network, model.batcher, model.arity, path, int8=runtime == INT8)
         return OnnxRuntime(path, runtime)
     except Exception as error:  # whatever stops the export, PyTorch can still run the model
         log.warning("%s does not export to ONNX (%s), so it runs on PyTorch.", model.name, first_line(error))

@@ -1,5 +1,6 @@
 """Running a network with PyTorch, on any device."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,10 +20,18 @@ class TorchRuntime:
         self.name = f"torch-{self.device.type}"
         self.token_budget = 1024 if self.device.type == "cpu" else 16_384
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy for another machine takes that machine's own GPU, or its CPU."""
+        return _placed, (copy.deepcopy(self._network).cpu(), "cuda" if self.device.type == "cuda" else "cpu")
+
     def outputs(self, batches: Sequence[Inputs]) -> list[NDArray[np.float32]]:
         with torch.inference_mode():
             found = [self._network(**tensors(inputs, self.device)) for inputs in batches]
         return [output.float().cpu().numpy() for output in found]
+
+
+def _placed(network: Any, device: str) -> TorchRuntime:
+    return TorchRuntime(network.to(device))
 
 
 def device_of(network: torch.nn.Module) -> torch.device:

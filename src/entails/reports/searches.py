@@ -41,4 +41,5 @@ def info_text(info: IndexInfo) -> str:
     ]
     lines += [f"model: {info.model} ({info.fingerprint})", f"relatedness: {info.relatedness}"] * bool(info.model)
     lines += [f"{info.truncated:,} text(s) are longer than the model reads."] * bool(info.truncated)
+    lines += [f"{info.rounded:,} text(s) were encoded with --fast."] * bool(info.rounded)
     return printable("\n".join([*lines, f"format version: {info.version}"])) + "\n"

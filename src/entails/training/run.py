@@ -19,7 +19,7 @@ from entails.logic.compiler import MissingLabelError
 from entails.logic.labels import NEUTRAL
 from entails.models.checkpoint import Checkpoint
 from entails.models.judge import Judge
-from entails.models.loading import judge_for
+from entails.models.loading import judge_for, load_judge
 from entails.models.vector.architecture import BILSTM
 from entails.training.card import model_card
 from entails.training.classifier_student import classifier_origin, load_classifier_student
@@ -134,7 +134,7 @@ class _Run:
 
     def complete(self) -> Training:
         plan, settings = self.plan, self.settings
-        judges = {name: judge_for(judge, plan.rules.label_sets[name]) for name, judge in settings.judges.items()}
+        judges = {name: self._fixed(judge, name) for name, judge in settings.judges.items()}
         set_seed(settings.seed)
         load_student = load_vector_student if self.vectors else load_classifier_student
         student = load_student(self.base, plan.rules.label_sets[plan.label_set], judges, settings)
@@ -166,6 +166,8 @@ class _Run:
             )
         before = self._audit(student, "before the rules")
         if self.rule_stage.steps:
+            if self.label_stage.steps or not self.base.plain:
+                student.settle()
             if settings.anchor:
                 rule_loss.anchor_here(bfloat16=self.arguments.bf16)
             history += run_stage(self.rule_stage, rule_loss, self.arguments)
@@ -189,10 +191,15 @@ class _Run:
                 self._save(student, result)
         return result
 
+    def _fixed(self, model: Any, label_set: str) -> Judge:
+        if isinstance(model, str | PathLike):
+            return load_judge(model, device=self.settings.device)
+        return judge_for(model, self.plan.rules.label_sets[label_set])
+
     def _teacher(self, student: Student) -> Judge | None:
         if self.settings.teacher is None:
             return None
-        teacher = judge_for(self.settings.teacher, self.plan.rules.label_sets[student.label_set])
+        teacher = self._fixed(self.settings.teacher, student.label_set)
         if {*labels_of(teacher)} != {*student.labels}:
             raise ModelError(
                 f"The teacher {teacher.name} has the labels {', '.join(teacher.labels)}. "
@@ -202,7 +209,8 @@ class _Run:
 
     def _audit(self, student: Student, name: str) -> tuple[Audit, ...]:
         judges = {**student.judges, student.label_set: student.as_judge(name)}
-        with torch.autocast(self.arguments.device.type, torch.bfloat16, enabled=self.arguments.bf16):
+        rounded = self.arguments.bf16 and not student.judges  # a fixed judge would cache what it scored
+        with torch.autocast(self.arguments.device.type, torch.bfloat16, enabled=rounded):
             return tuple(audit.run(judges, worst=0) for audit in self.plan.audits if self.leads)
 
     def _save(self, student: Student, result: Training) -> None:

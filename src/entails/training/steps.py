@@ -183,7 +183,9 @@ class StepLoss:
 
 
 def _frozen_logits(judge: Judge, items: list[Texts]) -> Tensor:
-    verdicts = judge.judge(items)
+    # Under the step's mixed precision, it would cache rounded scores as if they were float32.
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        verdicts = judge.judge(items)
     if not verdicts.answered.all():
         raise ModelError(f"The judge {judge.name} has no answer for some training inputs. Use a model.")
     chances = torch.tensor(np.where(np.isnan(verdicts.probabilities), verdicts.decisions, verdicts.probabilities))

@@ -50,6 +50,9 @@ class Student(ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
+    def settle(self) -> None:  # noqa: B027
+        """Its head has learnt, and the rules stage will bring another mix of inputs."""
+
     def rate_factors(self, new_layers: float) -> dict[str, float]:
         """How many times the stage's learning rate each parameter gets, by its name, where that is not 1."""
         return {}

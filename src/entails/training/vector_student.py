@@ -75,6 +75,9 @@ class VectorStudent(Student):
     def save(self, folder: Path) -> None:
         storage.save(self.model.encoder, self.model.head, self.batcher.tokenizer, folder)
 
+    def settle(self) -> None:
+        self.model.head.settled = True
+
     def rate_factors(self, new_layers: float) -> dict[str, float]:
         head = new_layers * (_LINEAR_HEAD_FACTOR if isinstance(self.model.head, LinearHead) else 1)
         return {

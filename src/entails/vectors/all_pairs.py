@@ -13,7 +13,7 @@ from entails._devices import choose_device
 from entails._errors import EntailsError, suggest
 from entails.vectors import kernel
 from entails.vectors.pairs import Scores
-from entails.vectors.products import ROW_BLOCK, Columns, Relation, Rows, Singles, blocks, checked, in_threads
+from entails.vectors.products import ROW_BLOCK, Columns, Product, Rows, Singles, blocks, checked, in_threads
 
 MOST_PAIRS = 250_000_000
 
@@ -40,11 +40,11 @@ class TopPairs:
     scored: int
 
 
-def strength_matrix(premises: Singles, hypotheses: Singles, relation: Relation) -> Singles:
+def strength_matrix(premises: Singles, hypotheses: Singles, score: Product) -> Singles:
     out = np.empty((len(premises), len(hypotheses)), np.float32)
 
     def fill(task: tuple[slice, list[tuple[slice, Columns]]]) -> None:
-        rows = Rows(premises[task[0]], relation)
+        rows = Rows(premises[task[0]], score)
         for part, columns in task[1]:
             out[task[0], part] = rows.against(columns)
 
@@ -69,7 +69,7 @@ def top_pairs(
     premises: ArrayLike,
     hypotheses: ArrayLike | None = None,
     *,
-    relation: Relation,
+    score: Product,
     k: int | None = None,
     at_least: float | None = None,
     device: str | None = None,
@@ -79,18 +79,18 @@ def top_pairs(
     Args:
         premises: Vectors from :meth:`VectorModel.encode`.
         hypotheses: By default the premises, and then no vector is paired with itself.
-        relation: ``"entailment"`` or ``"contradiction"``.
+        score: ``"entailment"`` or ``"contradiction"``.
         k: Keep this many for each premise.
         at_least: Keep only pairs of this :class:`strength <TopPairs>` or more.
         device: Score with PyTorch there, as on ``"cuda"``, and not with the compiled kernel.
 
     >>> raining, wet, dry = [9, 9, -9, -9], [-9, 9, -9, -9], [-9, -9, -9, 9]
-    >>> found = top_pairs([raining, wet, dry], relation="entailment", at_least=-1)
+    >>> found = top_pairs([raining, wet, dry], score="entailment", at_least=-1)
     >>> found.premises.tolist(), found.hypotheses.tolist()
     ([0], [1])
     """
-    if relation not in get_args(Relation):
-        raise EntailsError(f"Unknown relation {relation!r}. {suggest(relation, get_args(Relation))}")
+    if score not in get_args(Product):
+        raise EntailsError(f"Unknown score {score!r}. {suggest(score, get_args(Product))}")
     if (k is None and at_least is None) or (k is not None and k < 1) or math.isnan(at_least or 0):
         raise EntailsError("Say which pairs to keep: a k of at least 1, a strength in at_least, or both.")
     sides = checked(premises) if hypotheses is None else checked(premises, hypotheses)
@@ -100,15 +100,13 @@ def top_pairs(
     floor = -math.inf if at_least is None else at_least
     place = None if device is None else choose_device(device)
     searches = [
-        _Search(sides[0], part, relation, k, floor, hypotheses is None, place)
-        for part in blocks(len(sides[0]), ROW_BLOCK)
+        _Search(sides[0], part, score, k, floor, hypotheses is None, place) for part in blocks(len(sides[0]), ROW_BLOCK)
     ]
     for held in _held_columns(sides[-1]):
         in_threads(lambda search, held=held: search.advance(held, searches), searches)  # type: ignore[misc]
-    found = [np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)]
-    if searches:
-        found = [np.concatenate(parts) for parts in zip(*(search.found() for search in searches), strict=True)]
-    return TopPairs(*found, scored=sum(search.scored for search in searches))  # type: ignore[misc]
+    nothing = (np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
+    rows, columns, strengths = map(np.concatenate, zip(nothing, *(search.found() for search in searches), strict=True))
+    return TopPairs(rows, columns, strengths, sum(search.scored for search in searches))
 
 
 class _Search:
@@ -118,13 +116,13 @@ class _Search:
         self,
         premises: Singles,
         part: slice,
-        relation: Relation,
+        score: Product,
         k: int | None,
         floor: float,
         among_themselves: bool,
         device: torch.device | None,
     ) -> None:
-        self._premises, self._first, self._relation = premises[part], part.start, relation
+        self._premises, self._first, self._relation = premises[part], part.start, score
         self._k, self._among_themselves, self._device = k, among_themselves, device
         # Pairs must beat their row's last entry, so an empty one lies just under the floor.
         self._best = np.full((len(self._premises), k or 1), np.nextafter(np.float32(floor), np.float32(-np.inf)))

@@ -18,7 +18,7 @@ from entails.vectors import kernel
 from entails.vectors.scores import LogScores, not_both
 from entails.vectors.tile import CHUNK, LANES, ROWS
 
-Relation = Literal["entailment", "contradiction"]
+Product = Literal["entailment", "contradiction"]
 Singles = NDArray[np.float32]
 
 ROW_BLOCK = 128  # their tiles stay in the second-level cache
@@ -47,7 +47,7 @@ def _chance_against(log_odds: Singles) -> Singles:
     """1 - sigmoid. It stops short of the denormal numbers, which are slow."""
     chance = np.exp(np.minimum(log_odds, 80))
     chance += 1
-    return np.reciprocal(chance, out=chance)  # type: ignore[no-any-return]
+    return np.reciprocal(chance, out=chance)
 
 
 def _tiled(values: Singles, size: int, filling: float) -> Singles:
@@ -71,8 +71,8 @@ class Columns:
 class Rows:
     """Premises. Each method gives a *strength*: log entailment, or -log(1 - contradiction)."""
 
-    def __init__(self, premises: Singles, relation: Relation) -> None:
-        self._entails = relation == "entailment"
+    def __init__(self, premises: Singles, score: Product) -> None:
+        self._entails = score == "entailment"
         self.log_odds = -premises if self._entails else np.roll(premises, premises.shape[1] // 2, axis=1)
         self.a = _chance_against(-self.log_odds)
         # NaN sends every pair of that row to the sum in log space.
@@ -106,13 +106,15 @@ class Rows:
         bounds: Singles = self._slopes @ columns.not_b.T
         slack = _ROUNDING * (totals + self.a.shape[1])
         if self._entails:
-            return np.subtract(bounds, totals - slack, out=bounds)
-        return np.subtract(totals + slack, bounds, out=bounds)
+            bounds -= totals - slack
+        else:
+            np.subtract(totals + slack, bounds, out=bounds)
+        return bounds
 
     def on_device(self, columns: Columns, device: torch.device) -> Singles:
         rows, others = (torch.tensor(side.log_odds, device=device) for side in (self, columns))
         step = max(1, _TERMS_AT_ONCE // others.numel())
-        found = torch.cat([not_both(part[:, None], others).sum(dim=-1) for part in rows.split(step)])
+        found = torch.cat([not_both(part[:, None], others).sum(dim=-1) for part in torch.split(rows, step)])
         return (found if self._entails else -found).cpu().numpy()
 
 

@@ -25,17 +25,20 @@ class SuiteFiles:
             *names, split = [path.parent.name.lower(), *Path(path.name.lower().removesuffix(".gz")).stem.split(".")]
             if names[-1] in tasks and split in _SPLITS and content_suffix(path) in _TABLES and path.is_file():
                 self._found.setdefault((names[-1], split), []).append(path)
+        self._chosen: dict[tuple[str, str], Path] = {}
         for name, file in chosen.items():
             task, _, split = name.lower().partition(".")
             if task not in tasks or split not in ("", *_SPLITS):
                 raise DataError(
                     f"This suite has no {name!r}. {suggest(task, tasks)} A split follows as in {task}.train."
                 )
-            self._found[task, split or "test"] = [Path(file)]
+            self._chosen[task, split or "test"] = Path(file)
 
-    def find(self, task: str, *splits: str) -> Path | None:
-        """The first of the splits that is present."""
-        paths = next((self._found[task, split] for split in splits if (task, split) in self._found), [])
-        if len(paths) > 1:
-            raise DataError(f"{paths[0]} and {paths[1]} are the same split. Choose one, as in --file {task}=PATH.")
-        return paths[0] if paths else None
+    def find(self, task: str, *splits: str) -> list[Path]:
+        """The files that could serve, in the order of ``splits``. One that the user chose has no rival."""
+        if chosen := [self._chosen[task, split] for split in splits if (task, split) in self._chosen]:
+            return chosen[:1]
+        found = [self._found[task, split] for split in splits if (task, split) in self._found]
+        if found and len(twins := found[0]) > 1:
+            raise DataError(f"{twins[0]} and {twins[1]} are the same split. Choose one, as in --file {task}=PATH.")
+        return [paths[0] for paths in found]

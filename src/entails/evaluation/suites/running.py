@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from entails._errors import DataError, EntailsError, suggest
 from entails._progress import log
+from entails.evaluation.predicting import gold_column
 from entails.evaluation.suites import transfer
 from entails.evaluation.suites.files import SuiteFiles
 from entails.evaluation.suites.results import SuiteEvaluation, Task
@@ -65,13 +66,16 @@ def run_suite(
     tables: dict[str, dict[str, Table]] = {}
     results: dict[str, Task] = {}
     for task, needs in _SUITES[suite].items():
-        paths = {part: path for part, splits in needs.parts.items() if (path := present.find(task, *splits))}
+        paths = {part: found for part, splits in needs.parts.items() if (found := present.find(task, *splits))}
         if absent := [part for part in needs.parts if part not in paths and part != "dev"]:
             results[task] = Task(measure=needs.measure, reason=f"no file named {task}.{absent[0]}.*")
         elif suite == "transfer":
-            tables[task] = {"test": read_transfer_set(task, paths["test"], options)}
+            for path in paths["test"]:  # GLUE's test files have no labels
+                tables[task] = {"test": (table := read_transfer_set(task, path, options))}
+                if gold_column(table, ()):
+                    break
         else:
-            tables[task] = {part: read_for(None, path, options) for part, path in paths.items()}
+            tables[task] = {part: read_for(None, found[0], options) for part, found in paths.items()}
     if not tables:
         example = next(iter(results.values())).reason
         raise DataError(f"{folder} holds no data of the {suite} suite: {example}, and so on. Name files with --file.")

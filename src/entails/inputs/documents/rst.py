@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from docutils import nodes
@@ -12,9 +13,10 @@ from docutils.utils import new_document
 
 from entails.inputs.documents.passages import Heading, Part, Passage, table_row
 
-_NOT_PROSE = (nodes.FixedTextElement, nodes.Invisible, nodes.label, nodes.image, nodes.term, nodes.field_name)
+_NOT_PROSE = (nodes.FixedTextElement, nodes.Invisible, nodes.label, nodes.image)
 _CODE_DIRECTIVES = re.compile(
-    r"code|include|toctree|test|math|graph|uml|plot|raw|highlight|productionlist|auto|index|meta"
+    r"code(-block|-cell)?|sourcecode|(literal)?include|toctree|doctest|test(code|output|setup|cleanup)|math|(di)?graph|"
+    r"graphviz|uml|mermaid|plot|ipython|raw|highlight|productionlist|autosummary|index|meta"
 )
 _ROLE = re.compile(r":[\w:.+-]+:`[~!]?([^`<]*?)\s*(<[^`>]*>)?`")
 
@@ -38,6 +40,16 @@ def _parts(node: Any, offset: int, depth: int) -> Iterator[Part]:
         headers = [_plain(cell) for head in node.children if isinstance(head, nodes.thead) for cell in head[-1]]
         for row in node[-1]:
             yield table_row(headers, [_plain(cell) for cell in row], offset + _line(row))
+    elif isinstance(node, nodes.definition_list_item | nodes.field):
+        # The term leads its first passage, as a header does a cell. It may also be a line that was indented by mistake.
+        term, parts = " ".join(map(_plain, node[:-1])), list(_parts(node[-1], offset, depth))
+        first, rest = parts[0] if parts else None, parts[1:]
+        if isinstance(first, Passage):
+            joint = " " if isinstance(node, nodes.definition_list_item) and first.text[:1].islower() else ": "
+            yield replace(first, text=term + joint + first.text)
+        elif isinstance(node, nodes.definition_list_item):
+            yield Passage(term, offset + _line(node))
+        yield from rest
     elif isinstance(node, nodes.paragraph | nodes.line | nodes.caption):
         yield Passage(_plain(node), offset + _line(node))
     elif isinstance(node, nodes.Element) and not isinstance(node, _NOT_PROSE):
@@ -51,9 +63,9 @@ def _rejected(message: Any, offset: int) -> Iterator[Part]:
         line = offset + message.get("line", 1)
         if not (directive := re.match(r"\s*\.\.\s+([\w:+.-]+?)\s?::(.*)\n?(?:[ \t]+:[\w-]+:.*\n?)*", source)):
             yield Passage(re.sub(r"[=+|~^-]{3,}", " ", source), line)
-        elif not _CODE_DIRECTIVES.search(directive[1]):
+        elif not _CODE_DIRECTIVES.fullmatch(directive[1]):
             # The arguments are a name or a version, except that a note may start on the same line.
-            note = re.fullmatch(r"\s*(?:\d\S*\s+)?([A-Z]\S*\s.*)", directive[2])
+            note = re.fullmatch(r"\s*(?:\d\S*\s+|(?=[A-Z][a-z]*\s))(.*)", directive[2])
             opening = (note[1] if note else "") + "\n" * directive[0].count("\n")
             yield from rst_parts(opening + textwrap.dedent(source[directive.end() :]), line)
 
@@ -61,6 +73,8 @@ def _rejected(message: Any, offset: int) -> Iterator[Part]:
 def _plain(node: Any) -> str:
     if isinstance(node, nodes.problematic):
         return _ROLE.sub(lambda role: role[1] + "\n" * (role[0].count("\n") - role[1].count("\n")), node.astext())
+    if isinstance(node, nodes.substitution_reference):
+        return str(node.document.substitution_defs.get(node["refname"], node).astext())
     if isinstance(node, nodes.Text):
         return str(node.astext())
     if isinstance(node, nodes.system_message | nodes.footnote_reference):

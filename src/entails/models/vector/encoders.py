@@ -59,7 +59,7 @@ class TransformerEncoder(Encoder):
             return features
         mask = inputs["attention_mask"].bool()
         features = self.projection(packed_states(self.transformer, inputs["input_ids"], mask))
-        return features.new_zeros(*mask.shape, features.shape[-1]).index_put((mask,), features)
+        return torch.index_put(features.new_zeros(*mask.shape, features.shape[-1]), (mask,), features)
 
     @property
     def packs(self) -> bool:
@@ -79,6 +79,8 @@ class BiLstmEncoder(Encoder):
     def token_features(self, inputs: dict[str, Tensor]) -> Tensor:
         ids, lengths = inputs["input_ids"], inputs["attention_mask"].sum(dim=1, keepdim=True)
         mirrored = (lengths - 1 - torch.arange(ids.shape[1], device=ids.device)) % ids.shape[1]
+        for lstm in (self.forwards, self.backwards):
+            lstm.train(torch.is_grad_enabled())  # cuDNN has no backward pass otherwise, and there is no dropout
         onward, _ = self.forwards(self.words(ids))
         backward, _ = self.backwards(self.words(ids.gather(1, mirrored)))
         return torch.cat([onward, backward.gather(1, mirrored[:, :, None].expand_as(backward))], dim=-1)

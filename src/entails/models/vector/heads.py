@@ -39,6 +39,7 @@ class LinearHead(Head):
     def __init__(self, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
         super().__init__()
         self.inputs, self.outputs = inputs, outputs
+        self.settled = False  # then the mean and the spread stay as they are
         self.weight = nn.Parameter(torch.zeros(len(outputs), len(inputs)))
         self.bias = nn.Parameter(torch.zeros(len(outputs)))
         self.register_buffer("mean", torch.zeros(len(inputs)))
@@ -64,7 +65,8 @@ class LinearHead(Head):
 
     def logits(self, features: Tensor) -> Tensor:
         mean, variance = self.mean, self.variance
-        if torch.is_grad_enabled() and len(features) > 1:  # the trainer switches dropout by the training flag
+        # The trainer switches dropout by the training flag, so that cannot say whether this is training.
+        if torch.is_grad_enabled() and len(features) > 1 and not self.settled:
             variance, mean = torch.var_mean(features, dim=0)
             with torch.no_grad():
                 share = (1 / self.updates.add_(1)).clamp(min=_MOMENTUM)

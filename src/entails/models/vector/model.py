@@ -166,6 +166,10 @@ def holds_log_odds(model: VectorModel) -> bool:
     return isinstance(model._head, ScoreHead)
 
 
+def runner_of(model: VectorModel) -> Runner:
+    return model._runner
+
+
 def origin_of(model: VectorModel) -> Checkpoint | None:
     return model._origin
 

@@ -38,7 +38,9 @@ class Stored:
         if recorded is None:
             raise ModelError(f"{checkpoint.name} is not a vector model. Use --model vectors, or train one with --head.")
         try:
-            fields = {name: tuple(value) if isinstance(value, list) else value for name, value in recorded.items()}
+            fields: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value for name, value in recorded.items()
+            }
             if (version := fields.pop("version")) > FORMAT_VERSION:
                 raise ModelError(
                     f"{checkpoint.name} is of version {version}, and this release reads {FORMAT_VERSION}. "
