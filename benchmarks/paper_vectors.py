@@ -5,6 +5,7 @@ Run it again to resume. Models and their figures are kept under runs/, and the t
 
 import math
 import tomllib
+from functools import partial
 from pathlib import Path
 
 from common import ROOT, arguments, kept, report, rows, trained, whole_premises
@@ -88,20 +89,25 @@ class Experiment:
             return list(theirs["neutral"]), {
                 label: ([ours[label][score] for score in row], list(row.values())) for label, row in theirs.items()
             }
-        compared = {row: self.suite(name, row) for row in ("HM", "five scores")}
+        compared = {row: self.suite(name, row) for row in ("HM", "five scores", "five scores, as logs")}
         return list(compared), {
-            task: ([found[task] for found in compared.values()], theirs) for task, theirs in PUBLISHED[name].items()
+            task: ([found[task] for found in compared.values()], [*theirs, None])
+            for task, theirs in PUBLISHED[name].items()
         }
 
 
 def markdown(columns, table):
-    def cell(ours, theirs):
-        digits = 3 if theirs and 0.5 < theirs < 1 else 1  # a correlation
+    def cell(is_correlation, ours, theirs):
+        digits = 3 if is_correlation else 1
         return ("not run" if ours is None else f"{ours:.{digits}f}") + (
             "" if theirs is None else f" ({theirs:.{digits}f})"
         )
 
-    lines = [["", *columns], ["---"] * (1 + len(columns)), *([row, *map(cell, *sides)] for row, sides in table.items())]
+    lines = [
+        ["", *columns],
+        ["---"] * (1 + len(columns)),
+        *([row, *map(partial(cell, row.startswith("sts")), *sides)] for row, sides in table.items()),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -12,7 +12,8 @@ from common import ROOT, arguments, captions, rows, trained, words_in
 from entails.models.checkpoint import BUNDLED, Checkpoint
 from entails.models.vector import storage
 
-RECIPE = tomllib.loads((ROOT / "benchmarks" / "configs" / "bundled.toml").read_text())
+CONFIGS = ROOT / "benchmarks" / "configs"
+RECIPE = tomllib.loads((CONFIGS / "bundled.toml").read_text())
 RUNS = ROOT / "runs" / "bundled"
 
 
@@ -42,6 +43,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     pairs = labelled(options.data)
     first = stage("labels", RECIPE["base"], pairs)
-    second = stage("rules", first, pairs, unlabelled=captions(options.data, evaluation=False))
+    second = stage(
+        "rules", first, pairs, unlabelled=captions(options.data, evaluation=False), rules=CONFIGS / "bundled.rules"
+    )
     if options.install:
         install(second)

@@ -22,10 +22,13 @@ PUBLISHED = {
 SENTENCES = [(f"{subject} {action}.", action) for subject in SUBJECTS for action in ACTIONS[:2]]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r"])
 @pytest.mark.parametrize("task", PUBLISHED)
-def test_transfer_sets_in_their_publishers_layouts(task, write, tmp_path):
+def test_transfer_sets_in_their_publishers_layouts(task, ending, write, tmp_path):
     judge = answering({"t1h": E, "a b c dh": E}, otherwise=C)
-    found = entails.evaluate_suite("transfer", tmp_path, judge, files={task: write("data.txt", PUBLISHED[task])})
+    found = entails.evaluate_suite(
+        "transfer", tmp_path, judge, files={task: write("data.txt", PUBLISHED[task].replace("\n", ending))}
+    )
     assert (found.tasks[task].score, found.tasks[task].examples) == (1, 2)
 
 

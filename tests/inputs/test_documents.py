@@ -111,7 +111,7 @@ def test_walking_honours_gitignore_files_and_exclusions(write, tmp_path):
 
 
 def test_a_tables_row_stays_one_statement_with_its_columns(write):
-    (found,) = statements(write("a.csv", "ID;Text;Scope;team;note\n007;One. Two.;eu;ops;\n"))
+    (found,) = statements(write("a.csv", "ID;Text;Scope;team;note\n007;One. Two.;eu; ops;\n"))
     assert (found.id, found.text, found.scope, found.metadata, found.line) == (
         "007",
         "One. Two.",

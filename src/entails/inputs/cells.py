@@ -52,7 +52,7 @@ def plain(cell: Any) -> Any:
         return plain(cell.tolist())
     if isinstance(cell, float) and not math.isfinite(cell):
         return str(cell)
-    return cell if cell is None or isinstance(cell, str | int | float) else str(cell)
+    return cell if cell is None or isinstance(cell, int | float) else str(cell).strip()
 
 
 def name(table: Table, row: int, column: str) -> str | None:

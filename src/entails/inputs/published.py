@@ -9,7 +9,7 @@ from typing import Any
 from entails._errors import DataError, excerpt
 from entails._files import decode, read_bytes
 from entails.inputs import cells
-from entails.inputs.formats import table_from_records
+from entails.inputs.formats import is_binary_table, table_from_records, unpacked
 from entails.inputs.reading import ReadOptions, read_for
 from entails.inputs.table import Table
 from entails.logic.labels import CONTRADICTION, ENTAILMENT, NEUTRAL, NOT_ENTAILMENT
@@ -19,10 +19,10 @@ _JOCI_SCALE = ("-", CONTRADICTION, NEUTRAL, NEUTRAL, NEUTRAL, ENTAILMENT)
 
 
 def read_transfer_set(task: str, path: Path, options: ReadOptions) -> Table:
-    data = read_bytes(path)
-    own_layout = _OWN_LAYOUTS.get(task)
-    if own_layout and re.search(own_layout[0], data[:4096]):
-        return table_from_records(own_layout[1](decode(data, str(path), options.encoding), path), str(path), "line")
+    if task in _OWN_LAYOUTS and not is_binary_table(data := unpacked(read_bytes(path), str(path))):
+        (mark, rows), text = _OWN_LAYOUTS[task], decode(data, str(path), options.encoding)
+        if re.search(mark, text):
+            return table_from_records(rows(text, path), str(path), "line")
     table = read_for(None, path, options)
     if task == "qqp" and (column := table.named("is_duplicate")):
         return _with(
@@ -78,7 +78,7 @@ def _add_one(text: str, path: Path) -> Iterator[tuple[int, Mapping[str, str]]]:
         yield number, {"premise": fields[-2], "hypothesis": fields[-1], "label": label}
 
 
-_OWN_LAYOUTS: dict[str, tuple[bytes, Callable[[str, Path], Iterator[tuple[int, Mapping[str, str]]]]]] = {
-    **dict.fromkeys(("spr", "dpr", "fnplus"), (rb"(?m)^entailed: ", _recast)),
-    "addone": (rb"\A(\xef\xbb\xbf)?\s*[1-5](\.\d+)?\t", _add_one),
+_OWN_LAYOUTS: dict[str, tuple[str, Callable[[str, Path], Iterator[tuple[int, Mapping[str, str]]]]]] = {
+    **dict.fromkeys(("spr", "dpr", "fnplus"), (r"(?mi)^entailed: ", _recast)),
+    "addone": (r"\A\s*[1-5](\.\d+)?\t", _add_one),
 }

@@ -27,8 +27,14 @@ from entails.training.settings import Settings
 from entails.training.student import Origin, Outputs, Student, in_given_order, prepare, shortened
 from entails.vectors.scores import compatibility_terms, entailment_terms
 
-# The gain and the shift that make features into log-odds. An LSTM's states lie within 1 of 0, and need more.
-_TRANSFORMER_SCALE, _BILSTM_SCALE = (4.0, -4.0), (8.0, -3.0)
+# The gain and the shift that make features into log-odds, by encoder and form. An LSTM's states lie within 1 of 0, and
+# need more gain. As probabilities, the products have a gradient only while few features are known.
+_SCALES = {
+    ("transformer", "logs"): (4.0, -4.0),
+    ("transformer", "probabilities"): (4.0, -9.0),
+    (BILSTM, "logs"): (8.0, -3.0),
+    (BILSTM, "probabilities"): (16.0, -4.0),
+}
 # Adam moves a weight by about the rate in a step, and the few weights of a linear head must travel far.
 _LINEAR_HEAD_FACTOR = 5
 
@@ -133,16 +139,17 @@ def _architecture(origin: Origin, label_set: LabelSet, settings: Settings) -> Ar
     dimensions = settings.dimensions or (1024 if recurrent else 512)
     if dimensions % 2:
         raise EntailsError(f"dimensions is {dimensions}. Give an even number: each feature is known true or false.")
-    gain, shift = (_BILSTM_SCALE if recurrent else _TRANSFORMER_SCALE) if head in SCORE_HEADS else (1.0, 0.0)
+    encoder, form = BILSTM if recurrent else "transformer", settings.form or "logs"
+    gain, shift = _SCALES[encoder, form] if head in SCORE_HEADS else (1.0, 0.0)
     return Architecture(
-        encoder=BILSTM if recurrent else "transformer",
+        encoder=encoder,
         pooling=settings.pooling or "max",
         dimensions=dimensions,
         gain=gain,
         shift=shift,
         head=head,
         scores=scores,
-        form=settings.form or "logs",
+        form=form,
         labels=labels,
     )
 

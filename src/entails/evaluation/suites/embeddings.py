@@ -16,6 +16,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
 from entails._errors import DataError
+from entails._progress import log
 from entails.evaluation.intervals import wilson_interval
 from entails.evaluation.suites.results import Task
 from entails.inputs import cells
@@ -105,6 +106,8 @@ def _rated_pairs(table: Table, model: VectorModel) -> tuple[Any, Any, NDArray[np
     kept = np.flatnonzero(~np.isnan(ratings)).tolist()
     if not kept:
         raise DataError(f"{table.name} has no row with a score. Use a labelled split.")
+    if len(kept) < len(table):
+        log.info("%s: %d row(s) have no score, and are left out.", table.name, len(table) - len(kept))
     texts = [cells.text(table, row, str(column)) for column in columns[:2] for row in kept]
     return *np.split(model.encode(texts), 2), ratings[kept], kept  # type: ignore[return-value]
 
