@@ -161,3 +161,10 @@ def test_options_that_do_not_fit_are_refused(options, message, tmp_path):
 def test_a_trained_model_keeps_its_shape(tiny_vectors, tmp_path):
     with pytest.raises(EntailsError, match="dimensions cannot change"):
         entails.train(tiny_vectors, LABELLED, tmp_path, dimensions=64, **SHORT)
+
+
+def test_products_that_start_at_zero_are_tempered_until_they_are_probabilities(bilstm, tmp_path):
+    options = bilstm | {"head": "scores", "form": "probabilities", "scores": [E, C], "dimensions": 128}
+    assert "still tempered" in on_labels("bilstm", tmp_path / "short", 1, **options).warnings[0]
+    result = on_labels("bilstm", tmp_path / "long", 100, **options)
+    assert (result.warnings, entails.evaluate(LABELLED, result.output).accuracy > 0.7) == ((), True)

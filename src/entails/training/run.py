@@ -176,6 +176,7 @@ class _Run:
             encoded = label_loss.encoded + rule_loss.encoded
             log.info("%d of %d training inputs were cut to %d tokens.", truncated, encoded, student.batcher.max_length)
         warnings = tuple(warning for pair in zip(before, after, strict=True) for warning in collapse_warnings(*pair))
+        warnings += student.warnings()
         for warning in warnings:
             log.warning("%s", warning)
         result = Training(

@@ -32,6 +32,8 @@ _ANCHOR: Term = ("to the start", "anchor")
 _TEACHER: Term = ("to the teacher", "distillation")
 _UNRELATED: Term = ("labelled", "unrelated")
 _MEANING: Term = ("labelled", "meaning")
+_TEMPERING: Term = ("of the products", "log temperature")
+_TEMPERING_WEIGHT = 0.08  # more costs accuracy, and less may not reach a temperature of 1
 
 
 @dataclass
@@ -59,6 +61,7 @@ class StepLoss:
             _TEACHER: settings.teacher_weight,
             _UNRELATED: settings.unrelated,
             _MEANING: settings.meaning,
+            _TEMPERING: _TEMPERING_WEIGHT,
         }
         self._labels = {student.label_set: student.labels} | {n: labels_of(j) for n, j in student.judges.items()}
         self._programs: dict[tuple[Corpus, str, int], Program] = {}
@@ -95,6 +98,8 @@ class StepLoss:
             columns = [labels_of(self._teacher).index(label) for label in self.student.labels]
             wanted = _frozen_logits(self._teacher, taught)[:, columns].to(logits.device)
             losses[_TEACHER] = self._divergences(logits[: len(taught)], wanted, self._own_slots(draw, gold_only=False))
+        if outputs.strain is not None:
+            losses[_TEMPERING] = [outputs.strain]
         if unrelated:
             losses[_UNRELATED] = [-logits[unrelated].log_softmax(dim=-1)[:, self.student.labels.index(NEUTRAL)]]
         if self._settings.meaning and outputs.evidence and len(gold := self._gold(draw)) > 1:

@@ -53,6 +53,9 @@ class Student(ABC):
     def settle(self) -> None:  # noqa: B027
         """Its head has learnt, and the rules stage will bring another mix of inputs."""
 
+    def warnings(self) -> tuple[str, ...]:
+        return ()
+
     def rate_factors(self, new_layers: float) -> dict[str, float]:
         """How many times the stage's learning rate each parameter gets, by its name, where that is not 1."""
         return {}
@@ -74,6 +77,7 @@ class Outputs:
     logits: Tensor
     truncated: int
     evidence: Mapping[str, Callable[[], Tensor]]
+    strain: Tensor | None = None
 
 
 def in_given_order(batches: Sequence[Batch], device: torch.device) -> Tensor:

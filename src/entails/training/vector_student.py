@@ -28,15 +28,16 @@ from entails.training.student import Origin, Outputs, Student, in_given_order, p
 from entails.vectors.scores import compatibility_terms, entailment_terms
 
 # The gain and the shift that make features into log-odds, by encoder and form. An LSTM's states lie within 1 of 0, and
-# need more gain. As probabilities, the products have a gradient only while few features are known.
+# need more gain. As probabilities, the products need features that are few and sure.
 _SCALES = {
     ("transformer", "logs"): (4.0, -4.0),
-    ("transformer", "probabilities"): (4.0, -9.0),
+    ("transformer", "probabilities"): (4.0, -7.0),
     (BILSTM, "logs"): (8.0, -3.0),
-    (BILSTM, "probabilities"): (16.0, -4.0),
+    (BILSTM, "probabilities"): (32.0, -8.0),
 }
 # Adam moves a weight by about the rate in a step, and the few weights of a linear head must travel far.
 _LINEAR_HEAD_FACTOR = 5
+_UNFINISHED_TEMPERING = 0.5
 
 
 class _Network(nn.Module):
@@ -44,10 +45,13 @@ class _Network(nn.Module):
         super().__init__()
         self.encoder, self.head = encoder, head
 
-    def forward(self, batches: list[dict[str, Tensor]], pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, batches: list[dict[str, Tensor]], pairs: Tensor) -> tuple[Tensor | None, ...]:
         vectors = torch.cat([self.encoder(**inputs) for inputs in batches]).to(next(self.head.parameters()).dtype)
         premises, hypotheses = vectors[pairs[:, 0]], vectors[pairs[:, 1]]
-        return self.head(premises, hypotheses), premises, hypotheses
+        logits = self.head(premises, hypotheses)
+        strain, self.head.strain = self.head.strain, None
+        self.head.last_strain = 0.0 if strain is None else strain.max().item()
+        return logits, strain, premises, hypotheses
 
 
 class VectorStudent(Student):
@@ -63,7 +67,7 @@ class VectorStudent(Student):
         budget = 32_768 if packs or device.type != "cpu" else 800
         batches, cut = self.batcher.batches([(text,) for text in position], budget)
         pairs = torch.tensor([[position[item[0]], position[item[-1]]] for item in items])
-        logits, premises, hypotheses = model(
+        logits, strain, premises, hypotheses = model(
             [tensors(batch.inputs, device) for batch in batches], in_given_order(batches, device)[pairs.to(device)]
         )
         evidence = {
@@ -71,12 +75,21 @@ class VectorStudent(Student):
             CONTRADICTION: lambda: -compatibility_terms(premises, hypotheses).sum(dim=-1),
         }
         truncated = int(cut[pairs.numpy()].any(axis=1).sum())
-        return Outputs(logits, truncated, {label: score for label, score in evidence.items() if label in self.scored})
+        return Outputs(
+            logits, truncated, {label: score for label, score in evidence.items() if label in self.scored}, strain
+        )
 
     def as_judge(self, name: str) -> Judge:
         encoder = self.model.encoder.eval()
         runner = Runner(name, TorchRuntime(encoder), self.whole_inputs, encoder.architecture.dimensions)
         return VectorModel(runner, for_judging(deepcopy(self.model.head)), encoder.architecture, lambda: encoder, None)
+
+    def warnings(self) -> tuple[str, ...]:
+        if self.model.head.last_strain < _UNFINISHED_TEMPERING:
+            return ()
+        return (
+            "The products were still tempered when training ended, so the model may be poor. Train for more steps.",
+        )
 
     def save(self, folder: Path) -> None:
         storage.save(self.model.encoder, self.model.head, self.batcher.tokenizer, folder)

@@ -11,6 +11,7 @@ from entails.models.vector.architecture import Architecture
 from entails.vectors.scores import LogScores, entailment_terms, log_scores, not_both
 
 _MOMENTUM = 0.02
+_USUAL_LOGS = (-2.0, -1.0)  # the lowest mean log of each product that training leaves untempered
 _HIDDEN_UNITS = 512
 _RANDOM_FEATURES = 5
 _CONVERSE, _STRONGER, _WEAKER = "converse", "stronger entailment", "weaker entailment"
@@ -19,6 +20,10 @@ _ONE_SIDED = (ENTAILMENT, NEUTRAL, _CONVERSE)
 
 
 class Head(nn.Module):
+    strain: Tensor | None = None
+    """A loss that the last training pass asks for, besides those on its logits."""
+    last_strain = 0.0
+
     def decide(self, logits: Tensor) -> Tensor:
         return logits.argmax(dim=-1)
 
@@ -88,7 +93,17 @@ class ScoreHead(LinearHead):
 
     def features(self, premise: Tensor, hypothesis: Tensor) -> Tensor:
         converse = entailment_terms(hypothesis, premise).sum(dim=-1) if _CONVERSE in self.inputs else None
-        return self.chosen(log_scores(premise, hypothesis), converse)
+        scores = log_scores(premise, hypothesis)
+        if self._logs or not torch.is_grad_enabled():
+            return self.chosen(scores, converse)
+        # A product of hundreds of factors starts at 0, with no gradient. So in training its log is divided by whatever
+        # brings it into range, and the strain drives that temperature down to 1, where the scores are the true ones.
+        logs = (scores.log_entailment, scores.log_compatibility)
+        temperatures = [(log.mean() / usual).clamp(min=1) for log, usual in zip(logs, _USUAL_LOGS, strict=True)]
+        used = ({name, NEUTRAL} & {*self.inputs} for name in (ENTAILMENT, CONTRADICTION))
+        self.strain = torch.stack([heat.log() * bool(names) for heat, names in zip(temperatures, used, strict=True)])
+        tempered = LogScores(logs[0] / temperatures[0], logs[1] / temperatures[1], *scores[2:])
+        return self.chosen(tempered, None if converse is None else converse / temperatures[0])
 
     def chosen(self, scores: LogScores, converse: Tensor | None) -> Tensor:
         """The head's inputs. ``converse`` is the log entailment of the swapped pair."""
