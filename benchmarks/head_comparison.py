@@ -4,7 +4,7 @@ from common import ROOT, SENTENCE_ENCODER, arguments, kept, report, rows, traine
 
 import entails
 
-STEPS, BATCH, MOST_WORDS = 320, 48, 24
+STEPS, BATCH, MOST_WORDS = 280, 48, 24
 SHARED = {"label_learning_rate": 2e-4, "freeze_layers": 2, "dropout": False, "precision": "fp32", "audit_sample": 0}
 # The multiple of the learning rate that new layers get: 3e-3 for the scores, and the usual 1e-3 for a perceptron.
 HEADS = {"scores": {"new_layer_factor": 15}, "hm": {"new_layer_factor": 5}}

@@ -17,6 +17,7 @@ PUBLISHED = tomllib.loads((CONFIGS / "paper_vectors_published.toml").read_text()
 
 E, C, N, S = ["entailment"], ["contradiction"], ["neutral"], ["similarity", "difference"]
 SCORES = {"head": "scores", "form": "probabilities"}
+LOGS = {"head": "scores", "form": "logs"}
 MODELS = {
     "Random": {"head": "random"},
     "p,h": {"head": "concat"},
@@ -24,15 +25,19 @@ MODELS = {
     "five scores": SCORES,
     "HM + attention": {"head": "hm", "pooling": "attention"},
     "five scores + attention": SCORES | {"pooling": "attention"},
+    "five scores, as logs": LOGS,
 }
 ABLATION = {
     "five scores": SCORES,
-    "five scores, as logs": SCORES | {"form": "logs"},
     "E, C, N": SCORES | {"scores": E + C + N},
     "E, C": SCORES | {"scores": E + C},
     "S": SCORES | {"scores": S},
     "E": SCORES | {"scores": E},
     "C": SCORES | {"scores": C},
+    "five scores, as logs": LOGS,
+    "E, C, as logs": LOGS | {"scores": E + C},
+    "E, as logs": LOGS | {"scores": E},
+    "C, as logs": LOGS | {"scores": C},
 }
 TEST_SETS = {"snli": ["snli/test"], "mnli": ["mnli/dev_matched", "mnli/dev_mismatched"]}
 

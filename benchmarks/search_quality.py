@@ -14,7 +14,7 @@ from entails.index.searching import POOL
 
 WAYS = {"contradiction": "contradicts", "entailment": "entailed-by"}
 WEIGHTS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1)
-VERIFIED_QUERIES, TUNING_ROWS = 60, 3000
+QUERIES, VERIFIED_QUERIES, TUNING_ROWS = 1000, 50, 2400
 
 
 def recalls(rankings, answers):
@@ -37,7 +37,7 @@ class Task:
     def searches(self, count, **options):
         return self.index.search_many(self.queries[:count], WAYS[self.label], **options)
 
-    def search(self, count=None, **options):
+    def search(self, count, **options):
         started = time.perf_counter()
         rankings = [[hit.text for hit in found] for found in self.searches(count, **options)]
         return self.scored(rankings, started)
@@ -78,8 +78,8 @@ class Task:
 
     def compare(self, judge):
         return {
-            "cosine": self.search(weight=0),
-            "entails": self.search(),
+            "cosine": self.search(QUERIES, weight=0),
+            "entails": self.search(QUERIES),
             "on_a_sample": {
                 "cosine": self.search(VERIFIED_QUERIES, weight=0),
                 "entails": self.search(VERIFIED_QUERIES),
@@ -101,6 +101,6 @@ if __name__ == "__main__":
             index.add([row["hypothesis"] for row in pairs])
             tasks = {label: Task(index, pairs, label) for label in WAYS}
             result[name] = {
-                label: task.sweep(400) if options.tune else task.compare(judge) for label, task in tasks.items()
+                label: task.sweep(300) if options.tune else task.compare(judge) for label, task in tasks.items()
             }
     report("search_weights" if options.tune else "search_quality", result)

@@ -27,14 +27,10 @@ def labelled(data):
     ]
 
 
-def stage(name, model, pairs, **more):
-    return trained(RUNS / name, model, pairs, **more, **RECIPE["both"] | RECIPE[name])
-
-
-def install(folder):
-    final, target = storage.Stored(Checkpoint.find(folder)), Path(Checkpoint.find(BUNDLED).location)
-    shutil.rmtree(target, ignore_errors=True)
-    storage.save(final.encoder(), final.head(), None, target, base=Checkpoint.find(RECIPE["base"]))
+def averaged(modules):
+    states = [module.state_dict() for module in modules]
+    modules[0].load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})
+    return modules[0]
 
 
 if __name__ == "__main__":
@@ -42,9 +38,14 @@ if __name__ == "__main__":
     parser.add_argument("--install", action="store_true", help="put the result in the package")
     options = parser.parse_args()
     pairs = labelled(options.data)
-    first = stage("labels", RECIPE["base"], pairs)
-    second = stage(
-        "rules", first, pairs, unlabelled=captions(options.data, evaluation=False), rules=CONFIGS / "bundled.rules"
-    )
-    if options.install:
-        install(second)
+    first = trained(RUNS / "labels", RECIPE["base"], pairs, **RECIPE["both"], **RECIPE["labels"])
+    on_captions = {"unlabelled": captions(options.data, evaluation=False), "rules": CONFIGS / "bundled.rules"}
+    seconds = [
+        trained(RUNS / f"rules-{number}", first, pairs, **on_captions, **RECIPE["both"], **RECIPE["rules"], **variant)
+        for number, variant in enumerate(RECIPE["variants"], 1)
+    ]
+    stored = [storage.Stored(Checkpoint.find(folder)) for folder in seconds]
+    encoder, head = averaged([model.encoder() for model in stored]), averaged([model.head() for model in stored])
+    target = Path(Checkpoint.find(BUNDLED).location) if options.install else RUNS / "final"
+    shutil.rmtree(target, ignore_errors=True)
+    storage.save(encoder, head, None, target, base=Checkpoint.find(RECIPE["base"]))
