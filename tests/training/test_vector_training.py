@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 import entails
 from entails import EntailsError
 from entails.evaluation.corpus import Corpus
+from entails.training import vector_student
 from entails.training.auxiliary import unrelated_pairs
 from entails.training.vector_student import VectorStudent
 
@@ -163,7 +164,8 @@ def test_a_trained_model_keeps_its_shape(tiny_vectors, tmp_path):
         entails.train(tiny_vectors, LABELLED, tmp_path, dimensions=64, **SHORT)
 
 
-def test_products_that_start_at_zero_are_tempered_until_they_are_probabilities(bilstm, tmp_path):
+def test_products_that_start_at_zero_are_tempered_until_they_are_probabilities(bilstm, tmp_path, monkeypatch):
+    monkeypatch.setitem(vector_student._SCALES, ("bilstm", "probabilities"), (16.0, -2.0))
     options = bilstm | {"head": "scores", "form": "probabilities", "scores": [E, C], "dimensions": 128}
     assert "still tempered" in on_labels("bilstm", tmp_path / "short", 1, **options).warnings[0]
     result = on_labels("bilstm", tmp_path / "long", 100, **options)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from entails import EntailsError, top_pairs
-from entails.vectors import all_pairs
+from entails.vectors import all_pairs, kernel
 from entails.vectors.products import Columns, Rows, one_against_many
 
 RELATIONS = ["entailment", "contradiction"]
@@ -129,3 +129,15 @@ def test_a_later_process_loads_the_compiled_kernel():
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
     printed = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stdout
     assert ("data loaded" in printed, "data saved" in printed) == (True, False)
+
+
+def test_only_pairs_that_are_extreme_on_both_sides_take_the_slow_path(monkeypatch):
+    slow, original = [], kernel.listed_in_log_space
+    monkeypatch.setattr(
+        kernel, "listed_in_log_space", lambda *given: slow.extend(zip(*given[2:], strict=True)) or original(*given)
+    )
+    premises, hypotheses = drawn(5, 4), drawn(6, 4, seed=1)
+    premises[:, 0], hypotheses[3, 2] = 200, 150
+    found = Rows(premises, "contradiction").against(Columns(hypotheses))
+    np.testing.assert_allclose(found, exact_strengths(premises, hypotheses, "contradiction"), atol=5e-5)
+    assert slow == [(row, 3) for row in range(5)]

@@ -19,7 +19,7 @@ _LEAST_PROBABLE = 1e-12
 class Relation:
     """``as_premise`` lists the orders in which a verifier reads a result with the query. The vectors use the first.
 
-    The weights are those of the log-probability against the cosine, chosen on the SNLI and MultiNLI dev sets.
+    The weights are those of the log-probability against the cosine. The first was chosen on SNLI and MultiNLI dev data.
     """
 
     label: str
@@ -36,8 +36,8 @@ class Relation:
 
 RELATIONS = {
     "contradicts": Relation(CONTRADICTION, (True, False), 0.15, 0.1),
-    "entails": Relation(ENTAILMENT, (True,), 0.1, 0.1),
-    "entailed-by": Relation(ENTAILMENT, (False,), 0.1, 0.1),
+    "entails": Relation(ENTAILMENT, (True,), 0.05, 0.1),
+    "entailed-by": Relation(ENTAILMENT, (False,), 0.05, 0.1),
 }
 
 

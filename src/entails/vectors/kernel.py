@@ -95,3 +95,11 @@ def keep_best(values: Any, first_column: int, best: Any, best_columns: Any) -> N
                     at -= 1
                 best[i, at], best_columns[i, at] = values[i, j], first_column + j
                 floor = best[i, last]
+
+
+@_compiled()
+def listed_in_log_space(rows: Any, columns: Any, row_at: Any, column_at: Any) -> Any:
+    found = np.empty(len(row_at))
+    for pair in range(len(row_at)):
+        found[pair] = _in_log_space(rows[row_at[pair]], columns[column_at[pair]])
+    return found

@@ -23,7 +23,7 @@ Singles = NDArray[np.float32]
 
 ROW_BLOCK = 128  # their tiles stay in the second-level cache
 
-_EXTREME = 60  # log-odds past which a factor could be too small for float32
+_EXTREME = 60  # if both log-odds of a factor are past this, it may be too small for float32
 _TERMS_AT_ONCE = 2**24
 _ROUNDING = 1e-5
 
@@ -62,6 +62,7 @@ class Columns:
     def __init__(self, hypotheses: Singles) -> None:
         self.log_odds = hypotheses
         self.not_b = _chance_against(hypotheses)
+        self.extreme = hypotheses.max(axis=0, initial=0) > _EXTREME
 
     @cached_property
     def tiles(self) -> Singles:
@@ -75,8 +76,8 @@ class Rows:
         self._entails = score == "entailment"
         self.log_odds = -premises if self._entails else np.roll(premises, premises.shape[1] // 2, axis=1)
         self.a = _chance_against(-self.log_odds)
-        # NaN sends every pair of that row to the sum in log space.
-        self.not_a = np.where(self.log_odds > _EXTREME, np.float32(np.nan), _chance_against(self.log_odds))
+        self.not_a = _chance_against(self.log_odds)
+        self._extreme = self.log_odds.max(axis=0, initial=0) > _EXTREME
 
     @cached_property
     def _tiles(self) -> Singles:
@@ -89,13 +90,25 @@ class Rows:
     def against(self, columns: Columns) -> Singles:
         out = np.empty((len(self.a), len(columns.not_b)), np.float32)
         kernel.every_pair(self.log_odds, self._tiles, columns.log_odds, columns.tiles, out)
+        if (unsafe := self._too_small(columns)) is not None:
+            out[unsafe] = kernel.listed_in_log_space(self.log_odds, columns.log_odds, *np.nonzero(unsafe))
         return out if self._entails else np.negative(out, out=out)
 
     def listed(self, columns: Columns, row_at: NDArray[np.intp], column_at: NDArray[np.intp]) -> NDArray[np.float64]:
         found: NDArray[np.float64] = kernel.listed_pairs(
             self.log_odds, self.a, self.not_a, columns.log_odds, columns.not_b, row_at, column_at
         )
+        if (unsafe := self._too_small(columns)) is not None:
+            redo = unsafe[row_at, column_at]
+            found[redo] = kernel.listed_in_log_space(self.log_odds, columns.log_odds, row_at[redo], column_at[redo])
         return found if self._entails else -found
+
+    def _too_small(self, columns: Columns) -> NDArray[np.bool_] | None:
+        """The pairs with a factor that float32 cannot hold. One extreme side is common, and does no harm."""
+        if not (shared := self._extreme & columns.extreme).any():
+            return None
+        ours, theirs = (side.log_odds[:, shared] > _EXTREME for side in (self, columns))
+        return np.asarray(ours.astype(np.float32) @ theirs.T.astype(np.float32) > 0)
 
     def ceilings(self, columns: Columns) -> Singles:
         """Upper bounds, from one matrix product.

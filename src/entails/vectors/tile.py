@@ -32,7 +32,7 @@ def multiply_tile(_: Any, rows: Any, columns: Any, chunks: Any, mantissas: Any, 
     """prod(not_a + a * not_b) for ROWS by LANES pairs, as a mantissa in [1, 2) and a power of two.
 
     ``rows`` is laid out [component, row, (a, not_a)], and ``columns`` [component, lane]. The exponent is NaN where a
-    product underflowed or met a NaN.
+    product underflowed.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
