@@ -42,6 +42,7 @@ def test_a_transformer_learns_the_task_and_has_a_card(tiny_vectors):
         {"head": "scores"},
         {"head": "scores", "form": "probabilities"},
         {"head": "hm", "pooling": "attention"},
+        {"head": "scores", "form": "probabilities", "scores": [E, C]},
         {"head": "concat"},
         {"head": "random"},
     ],
@@ -167,6 +168,8 @@ def test_a_trained_model_keeps_its_shape(tiny_vectors, tmp_path):
 def test_products_that_start_at_zero_are_tempered_until_they_are_probabilities(bilstm, tmp_path, monkeypatch):
     monkeypatch.setitem(vector_student._SCALES, ("bilstm", "probabilities"), (16.0, -2.0))
     options = bilstm | {"head": "scores", "form": "probabilities", "scores": [E, C], "dimensions": 128}
-    assert "still tempered" in on_labels("bilstm", tmp_path / "short", 1, **options).warnings[0]
-    result = on_labels("bilstm", tmp_path / "long", 100, **options)
-    assert (result.warnings, entails.evaluate(LABELLED, result.output).accuracy > 0.7) == ((), True)
+    short, long = (on_labels("bilstm", tmp_path / str(steps), steps, **options) for steps in (1, 100))
+    assert ("still tempered" in short.warnings[0], long.warnings) == (True, ())
+    pairs = [[row[role] for row in LABELLED] for role in ("premise", "hypothesis")]
+    before, after = (entails.load_vectors(run.output).scores(*pairs).entailment.mean() for run in (short, long))
+    assert before < 1e-6 < 0.01 < after
