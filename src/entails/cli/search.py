@@ -35,7 +35,7 @@ def search(
     weight: Annotated[float | None, Option(help="That of the relation against relatedness.")] = None,
     exact: Annotated[
         bool | None,
-        Option("--exact/--approximate", help="Default: approximate from 100,000 texts.", show_default=False),
+        Option("--exact/--approximate", help="Default: approximate from a million texts.", show_default=False),
     ] = None,
     model: Model = None,
     relatedness: Relatedness = None,

@@ -137,7 +137,7 @@ class Index:
             verify: Rank the shortlist again with this judge, or with the default cross-encoder if True.
             shortlist: How many texts the verifier reads. By default twice ``k``, and at least 20.
             weight: That of the relation against relatedness. At 0 this is a plain cosine search.
-            exact: False shortlists with FAISS. By default that happens from 100,000 texts.
+            exact: False shortlists with FAISS. By default that happens from a million texts.
         """
         if relation not in RELATIONS:
             raise EntailsError(f"Unknown relation {relation!r}. {suggest(relation, RELATIONS)}")

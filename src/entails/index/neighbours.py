@@ -14,7 +14,7 @@ from entails.index.vector_table import Digests, Vectors
 
 Fetch = Callable[[Digests], Iterator[tuple[Digests, Vectors]]]
 
-APPROXIMATE_FROM = 100_000
+APPROXIMATE_FROM = 1_000_000  # below this a scan takes under a tenth of a second, and misses nothing
 
 _PROBED_CELLS = 16
 _SCANNED_PER_KEPT = 20
